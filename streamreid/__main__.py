@@ -1,0 +1,3 @@
+from streamreid.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Describing a person: the network, its model file, crop choice and pooling."""

@@ -1,0 +1,61 @@
+"""What a model file says about itself. Reading it needs no torch."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
+from streamreid.calibration import Calibration
+from streamreid.errors import ModelError, describe_invalid
+
+FORMAT_VERSION = 1
+METADATA_KEY = "streamreid"
+DEFAULT_MODEL = Path(__file__).with_name("weights") / "default.safetensors"
+
+
+class Architecture(BaseModel):
+    """Everything needed to build the network before its weights are loaded."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    backbone: str
+    input_hw: tuple[int, int] = (128, 64)
+    last_stage: int = -1  # the backbone is cut after this one of its feature maps
+    stride_one: tuple[str, ...] = ()  # backbone modules that no longer downsample
+    widen_to: int | None = None  # channels of a 1x1 layer before pooling, for a narrow backbone
+    stripes: int = 2
+    hidden_size: int = 384
+    embedding_size: int = 224
+    attributes: tuple[str, ...] = PETA_ATTRIBUTES
+
+
+class ModelInfo(BaseModel):
+    """The metadata of a model file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    format_version: int = FORMAT_VERSION
+    architecture: Architecture
+    calibrations: dict[str, Calibration] = {}  # by kind of descriptor, on cameras not trained on
+    attribute_mean: tuple[float, ...] = ()
+    attribute_axes: tuple[tuple[float, ...], ...] = ()  # principal axes, for the fused descriptor
+    training_data: tuple[str, ...] = ()
+    stages: tuple[int, ...] = ()
+    notice: str = ""
+
+
+def read_info(path: Path) -> ModelInfo:
+    if not path.is_file():
+        raise ModelError(f"{path}: no such model file")
+    try:
+        with safe_open(path, "numpy") as file:
+            text = (file.metadata() or {})[METADATA_KEY]
+        info = ModelInfo.model_validate_json(text)
+    except (SafetensorError, KeyError, OSError) as error:
+        raise ModelError(f"{path}: expected a whole streamreid .safetensors model") from error
+    except ValidationError as error:
+        raise ModelError(f"{path}: unreadable metadata ({describe_invalid(error)})") from error
+    if info.format_version > FORMAT_VERSION:
+        raise ModelError(f"{path}: made by a newer streamreid; upgrade to use it")
+    return info

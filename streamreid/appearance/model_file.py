@@ -1,0 +1,31 @@
+"""A model is one safetensors file: weights, with a `ModelInfo` as metadata."""
+
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+
+from streamreid.appearance.info import METADATA_KEY, ModelInfo, read_info
+from streamreid.appearance.network import AttributeNetwork
+from streamreid.errors import ModelError, first_line
+
+
+def save_model(network: AttributeNetwork, info: ModelInfo, path: Path) -> None:
+    """Write in half precision; a reader never sees a partly written file."""
+    weights = {
+        name: (value.half() if value.dim() > 1 else value).cpu().contiguous()
+        for name, value in network.state_dict().items()
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    save_file(weights, partial, metadata={METADATA_KEY: info.model_dump_json()})
+    partial.replace(path)
+
+
+def load_model(path: Path) -> AttributeNetwork:
+    architecture = read_info(path).architecture
+    try:
+        network = AttributeNetwork(architecture)
+        network.load_state_dict(load_file(path))
+    except RuntimeError as error:
+        raise ModelError(f"{path}: weights do not fit its backbone: {first_line(error)}") from error
+    return network.eval()

@@ -1,0 +1,164 @@
+"""Commands that look at video, detections or crops."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+import streamreid
+from streamreid.cli.options import (
+    AsJson,
+    ConfigFile,
+    DataDir,
+    DetectorName,
+    Device,
+    ModelFile,
+    Redis,
+    Sources,
+    settings,
+)
+from streamreid.cli.terminal import (
+    camera_progress,
+    messages,
+    print_json,
+    print_table,
+    stop_on_signals,
+)
+
+
+def run(
+    sources: Sources = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write tracks and summary.json here.")
+    ] = None,
+    video: Annotated[bool, Option("--video", help="Also write annotated video.")] = False,
+    report: Annotated[bool, Option("--report", help="Also write report.html.")] = False,
+    duration: Annotated[
+        float | None, Option(metavar="S", help="Stop after this many seconds of video.")
+    ] = None,
+    start: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=TIME", help="When a recording starts: a time, or a delay such as 5m."),
+    ] = None,
+    fps: Annotated[
+        float | None,
+        Option(
+            metavar="N", help="The frame rate of image folders, or of files whose own is wrong."
+        ),
+    ] = None,
+    detector: DetectorName = None,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+    as_json: AsJson = False,
+) -> None:
+    """Follow people across cameras, into the gallery."""
+    from streamreid.cli.sources import with_sources
+
+    site = settings(
+        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
+    )
+    site = with_sources(site, sources or [], start or [], fps)
+    with stop_on_signals() as stop, camera_progress() as progress:
+        summary = streamreid.run(
+            site, out, duration_s=duration, video=video, report=report, stop=stop, progress=progress
+        )
+    if as_json:
+        print_json([asdict(summary)])
+        return
+    frames = sum(camera.frames for camera in summary.cameras.values())
+    print(
+        f"People: {summary.people}. {frames} frames in {summary.seconds:.1f} s ({frames / summary.seconds:.0f} a second)."
+        + f" Results are in {out}" * bool(out)
+    )
+
+
+def demo(
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Write the scene and the results here.")
+    ] = Path("streamreid-demo"),
+    detector: DetectorName = None,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the whole system on a generated three-camera scene."""
+    from streamreid.demo.play import demo as play
+
+    site = settings(config, detector=detector, model=model, device=device)
+    with stop_on_signals() as stop, camera_progress() as progress:
+        journeys = play(out, site, stop, progress)
+    if as_json:
+        print_json(asdict(journey) | {"right": journey.right} for journey in journeys)
+        return
+    rows = [
+        (
+            j.person or "missed",
+            " > ".join(j.route),
+            j.truth or "nobody",
+            " > ".join(j.true_route),
+            "yes" if j.right else "NO",
+        )
+        for j in journeys
+    ]
+    print_table(("person", "went", "truth", "truly went", "right"), rows)
+    messages.print(f"Open {out / 'report.html'}; the annotated videos are beside it.")
+
+
+def track(
+    detections: Annotated[Path, Argument(metavar="DET.txt", help="MOTChallenge detections.")],
+    fps: Annotated[float, Option(metavar="N", help="Their frame rate.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Write MOTChallenge tracks here.")],
+    preset: Annotated[
+        Literal["default", "sort"], Option(help="sort is the published algorithm.")
+    ] = "default",
+    config: ConfigFile = None,
+) -> None:
+    """Run the tracker alone, on a file of detections."""
+    settings(config)
+    messages.print(f"Wrote {streamreid.track_file(detections, out, fps, preset)} tracks to {out}")
+
+
+def embed(
+    folder: Annotated[Path, Argument(help="A folder of crops, one person in each.")],
+    out: Annotated[Path, Option(metavar="FILE.npz", help="Write the arrays here.")],
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+) -> None:
+    """Write the descriptors and attributes of a folder of crops."""
+    embedded = streamreid.embed(folder, settings(config, model=model, device=device))
+    embedded.save(out)
+    messages.print(f"Wrote {len(embedded.names)} descriptors to {out}")
+
+
+def doctor(
+    sources: Sources = None,
+    detector: DetectorName = None,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the device, codecs, store, models and each camera."""
+    from streamreid.cli.sources import with_sources
+
+    site = settings(
+        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
+    )
+    checks = list(streamreid.doctor(with_sources(site, sources or [], [])))
+    if as_json:
+        print_json(map(asdict, checks))
+    else:
+        print_table(
+            ("check", "result", "detail"),
+            [(c.name, "ok" if c.ok else "FAILED", c.detail) for c in checks],
+        )
+    if not all(check.ok for check in checks):
+        raise Exit(2)

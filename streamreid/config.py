@@ -1,0 +1,119 @@
+"""The settings of a site, from YAML or from code."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from streamreid.environment import default_data_dir
+from streamreid.times import parse_duration
+from streamreid.yaml_files import Strict, read_yaml, validated
+
+MAX_CAMERAS = 1000
+CAMERA_NAME = re.compile(r'(?![.\s])[^/\\:*?"<>|\x00-\x1f]{1,80}')
+
+
+def _camera_name(name: str) -> str:
+    if not CAMERA_NAME.fullmatch(name):
+        raise ValueError(
+            "a camera's name also names files: at most 80 characters, none of / \\ : * ? \" < > |"
+        )
+    return name
+
+
+Seconds = Annotated[float, BeforeValidator(parse_duration)]
+CameraName = Annotated[str, AfterValidator(_camera_name)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Polygon = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3)]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Section(Strict):
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_default(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            return {k: v for k, v in values.items() if v is not None or k not in cls.model_fields}
+        return {} if values is None else values
+
+
+class Camera(Section):
+    source: SecretStr = Field(min_length=1)
+    username: str | None = None
+    password: SecretStr | None = None
+    fps: float | None = Field(default=None, gt=0, le=1000)  # of an image folder, or a wrong file
+    start: str | None = None  # of a recording: a time, or a delay after the others
+    ignore: tuple[Polygon, ...] = ()  # people whose feet are in one of these are passed over
+
+
+class StatedTransit(Section):
+    between: tuple[str, str]
+    min: Seconds = Field(ge=0)  # 0 says that the views overlap
+    max: Seconds = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
+class Config(Section):
+    cameras: dict[CameraName, Camera] = Field(default={}, max_length=MAX_CAMERAS)
+    data_dir: UserPath = Field(default_factory=default_data_dir)
+    redis: SecretStr | None = None
+    device: Literal["auto", "cuda", "openvino-int8", "openvino", "torch"] = "auto"
+    detector: str | None = None
+    detector_size: int = Field(default=640, ge=128, le=2560)
+    model: UserPath | None = None
+    descriptor: Literal["fused", "embedding", "attributes"] = "fused"
+    pooling: Literal["avg", "max", "avg+max"] = "avg"
+    rate_hz: float = Field(default=5.0, ge=0.5, le=120)
+    window: Seconds = Field(default=12 * 3600, gt=0)
+    retention: Seconds = Field(default=30 * 86400, ge=3600)
+    max_tracklets: int = Field(default=1_000_000, ge=100)
+    transits: tuple[StatedTransit, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _source_alone(cls, values: Any) -> Any:
+        """`dock: rtsp://...` is short for `dock: {source: rtsp://...}`."""
+        cameras = values.get("cameras") if isinstance(values, dict) else None
+        if isinstance(cameras, dict):
+            full = {
+                n: {"source": str(c)} if isinstance(c, str | Path) else c
+                for n, c in cameras.items()
+            }
+            return values | {"cameras": full}
+        return values
+
+    @property
+    def redis_url(self) -> str | None:
+        return self.redis.get_secret_value() if self.redis else None
+
+
+def load_config(path: Path | str | None = None, **overrides: Any) -> Config:
+    """Read a YAML file, if given, and put the overrides that are not None on top.
+
+    Relative paths in the file start from the file's folder.
+    """
+    values = _from_file(Path(path)) if path else {}
+    return validated(
+        Config, values | {key: value for key, value in overrides.items() if value is not None}
+    )
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    config, folder = validated(Config, read_yaml(path), path), path.parent
+
+    def located(name: str) -> str:
+        return str(folder / name) if (folder / name).exists() or name.startswith(".") else name
+
+    values = config.model_dump(exclude_unset=True)
+    values |= {key: folder / values[key] for key in ("data_dir", "model") if key in values}
+    values |= {"detector": located(config.detector)} if config.detector else {}
+    for camera in values.get("cameras", {}).values():
+        source = camera["source"].get_secret_value()
+        camera["source"] = source if "://" in source else located(source)
+    return values

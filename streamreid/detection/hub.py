@@ -1,0 +1,40 @@
+"""Hugging Face detectors: DETR, RT-DETR, D-FINE and others with their kind of output."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from streamreid.arrays import Floats
+from streamreid.detection.detector import MIN_SCORE, Detector
+from streamreid.hashing import text_id
+from streamreid.runtime import Blueprint, Device, open_runner
+from streamreid.samples import calibration_scenes
+
+if TYPE_CHECKING:
+    import torch
+
+
+class HubDetector(Detector):
+    def __init__(self, model_name: str, device: Device, max_side: int) -> None:
+        def build() -> "torch.nn.Module":
+            from streamreid.detection.hub_network import PersonTransformer
+
+            return PersonTransformer(model_name)
+
+        # Tracing fixes these networks' position encodings, so all frames take one size.
+        self._size_hw = (max_side * 3 // 4 // 32 * 32, max_side // 32 * 32)
+        blueprint = Blueprint(
+            f"hub-{text_id(model_name)}-{max_side}",
+            build,
+            lambda: calibration_scenes(8, self._size_hw),
+            transformer=True,
+        )
+        super().__init__(blueprint.name, open_runner(blueprint, device), max_side)
+
+    def _input_hw(self, height: int, width: int) -> tuple[int, int]:
+        return self._size_hw
+
+    def _decode(self, outputs: list[Floats], input_hw: tuple[int, int]) -> tuple[Floats, Floats]:
+        boxes, scores = (output[outputs[1] > MIN_SCORE] for output in outputs)
+        centres, halves = boxes[:, :2], boxes[:, 2:] / 2
+        return np.hstack([centres - halves, centres + halves]), scores

@@ -1,0 +1,1 @@
+"""The gallery: tracklets, the people they are linked into, and search."""

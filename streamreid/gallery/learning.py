@@ -1,0 +1,93 @@
+"""Everything known about a site is a function of its latest tracklets and their links."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamreid.calibration import Calibration
+from streamreid.gallery.centring import fit_centres
+from streamreid.gallery.evidence import gaps_between, reliability, same_camera
+from streamreid.gallery.positions import fit_overlaps
+from streamreid.gallery.records import Space, Tracklet, pack
+from streamreid.gallery.settings import LinkSettings
+from streamreid.gallery.site import Overlap, Site, descriptors_of
+from streamreid.gallery.transits import fit_transits
+
+CALIBRATION_TRACKLETS = 1000
+MIN_STRANGERS = 10  # pairs of people seen together, before the site's own calibration counts
+PRIOR_STRANGERS, PRIOR_PEOPLE = 10, 10
+MAX_OVERLAP_LINKS, MAX_PER_PERSON = 80, 40
+
+
+def learn_site(space: Space, tracklets: list[Tracklet], settings: LinkSettings) -> Site:
+    """`tracklets` all have a person, and come in order of their start."""
+    if not tracklets:
+        return Site(space)
+    centres = fit_centres(
+        descriptors_of(tracklets),
+        np.minimum([t.weight for t in tracklets], settings.full_weight),
+        np.array([t.person for t in tracklets]),
+        [t.camera for t in tracklets],
+    )
+    site = Site(space, {camera: pack(centre) for camera, centre in centres.items()})
+    site = replace(site, calibration=_calibrate(site, tracklets[-CALIBRATION_TRACKLETS:], settings))
+    if not settings.learn_topology:
+        return site
+    people: dict[int | None, list[Tracklet]] = defaultdict(list)
+    for tracklet in tracklets:
+        if tracklet.weight >= settings.min_weight:
+            people[tracklet.person].append(tracklet)
+    return replace(
+        site, overlaps=_overlaps(list(people.values())), transits=fit_transits(people.values())
+    )
+
+
+def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) -> Calibration | None:
+    """Tracklets seen together in one camera are strangers; links across cameras are one person."""
+    tracklets = [t for t in tracklets if t.weight >= settings.min_weight]
+    if not tracklets:
+        return None
+    shipped, vectors = site.space.calibration, site.vectors(tracklets)
+    cosines, alongside = vectors @ vectors.T, same_camera(tracklets)
+    people = np.unique([t.person or 0 for t in tracklets], return_inverse=True)[1]
+    linked = np.equal.outer(people, people)
+    rows, columns = np.nonzero(alongside & ~linked & (gaps_between(tracklets) < 0))
+    strangers = len(set(zip(people[rows].tolist(), people[columns].tolist(), strict=True))) / 2
+    if strangers < MIN_STRANGERS:
+        return None
+    different = cosines[rows, columns]
+    share = strangers / (strangers + PRIOR_STRANGERS)
+    different_mean = _blend(shipped.different_mean, float(different.mean()), share)
+    deviation = _blend(shipped.deviation, float(different.std()), share)
+
+    rows, columns = np.nonzero(linked & ~alongside)
+    same_mean = shipped.same_mean
+    if len(rows):
+        trust = reliability(np.array([t.weight for t in tracklets]), settings)
+        counts = np.bincount(people[rows])
+        votes = 1 / counts[people[rows]]  # one vote a person
+        found = (votes @ cosines[rows, columns]) / (votes @ (trust[rows] * trust[columns]))
+        voters = np.count_nonzero(counts)
+        same_mean = _blend(same_mean, float(found), voters / (voters + PRIOR_PEOPLE))
+    return Calibration(same_mean, different_mean, deviation)
+
+
+def _blend(shipped: float, found: float, share: float) -> float:
+    return float(shipped + share * (found - shipped))
+
+
+def _overlaps(people: list[list[Tracklet]]) -> tuple[Overlap, ...]:
+    links: dict[tuple[str, str], list[tuple[Tracklet, Tracklet]]] = defaultdict(list)
+    for tracklets in people:
+        with_paths = [t for t in tracklets[-MAX_PER_PERSON:] if t.path_f32]
+        for first, second in itertools.permutations(with_paths, 2):
+            if first.camera < second.camera and max(first.start, second.start) < min(
+                first.end, second.end
+            ):
+                links[first.camera, second.camera].append((first, second))
+    latest = (
+        sorted(pairs, key=lambda pair: pair[0].end)[-MAX_OVERLAP_LINKS:] for pairs in links.values()
+    )
+    return tuple(overlap for pairs in latest for overlap in fit_overlaps(pairs))

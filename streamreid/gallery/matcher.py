@@ -1,0 +1,179 @@
+"""Deciding who is who, among the tracklets of one space.
+
+Nothing is final: each update puts a small neighbourhood of people up for clustering again.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from streamreid.gallery.clustering import agglomerate
+from streamreid.gallery.evidence import Witness
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.learning import learn_site
+from streamreid.gallery.naming import name_clusters
+from streamreid.gallery.positions import CONTINUITY_S
+from streamreid.gallery.records import Tracklet
+from streamreid.gallery.settings import LinkSettings
+from streamreid.gallery.table import Table
+
+CANDIDATES = 3  # the most alike people that each tracklet is weighed against
+CANDIDATE_ODDS = -6.0  # unless their looks alone put them below this
+TRACKLETS_AT_ONCE = 24
+WITNESSES = 32  # a person's tracklets nearest in time speak for the rest
+LATEST_PER_CAMERA = 400  # the site is learned from these
+RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
+MIN_UPDATES_TO_LEARN = 40
+
+
+class Matcher:
+    def __init__(self, gallery: Gallery, space: str, settings: LinkSettings) -> None:
+        self._gallery, self._space, self._settings = gallery, space, settings
+        self._witness = Witness(gallery.sites[space], settings)
+        self._latest: dict[str, dict[str, None]] = defaultdict(dict)  # keys by camera, in order
+        self._people: Table[int] = Table()
+        self._updates = 0  # since the site was learned
+        own = sorted(
+            (t for t in gallery.tracklets.values() if t.space == space), key=lambda t: t.end
+        )
+        self._note(own)
+        self.index({t.person for t in own if t.person is not None})
+
+    def link(self, keys: list[str]) -> None:
+        """Place tracklets that have just been stored or changed."""
+        tracklets = self._current(keys)
+        self._note(tracklets)
+        self.index({t.person for t in tracklets if t.person is not None})
+        self._updates += len(keys)
+        known = sum(map(len, self._latest.values()))
+        if self._updates >= max(
+            min(MIN_UPDATES_TO_LEARN, 2 * known), known / 2, len(self._people.keys) / 4
+        ):
+            self.reconsider()
+        self._relink_all(keys, TRACKLETS_AT_ONCE)
+
+    def reconsider(self) -> None:
+        """Learn the site anew, and link the latest tracklets again by it."""
+        latest = self._current(key for keys in self._latest.values() for key in keys)
+        latest.sort(key=lambda t: t.start)
+        linked = [t for t in latest if t.person is not None]
+        site = learn_site(self._witness.site.space, linked, self._settings)
+        self._gallery.write("site", self._space, site)
+        self._witness, self._updates = Witness(site, self._settings), 0
+        self.index(list(self._people.keys))
+        self._relink_all([t.key for t in latest[-RECONSIDERED:]], RECONSIDERED)
+
+    def index(self, people: Iterable[int]) -> None:
+        """Bring these people's mean descriptors up to date."""
+        groups = {}
+        for person in people:
+            if person in self._gallery.members:
+                groups[person] = list(self._gallery.members[person].values())[-WITNESSES:]
+            else:
+                self._people.discard(person)
+        tracklets = [t for group in groups.values() for t in group]
+        if not tracklets:
+            return
+        firsts = np.cumsum([0, *map(len, groups.values())])[:-1]
+        weights, starts, ends = np.array([(t.weight, t.start, t.end) for t in tracklets]).T
+        weights = np.minimum(weights, self._settings.full_weight).astype(np.float32)[:, None]
+        means = np.add.reduceat(
+            self._witness.site.vectors(tracklets) * weights, firsts
+        ) / np.add.reduceat(weights, firsts)
+        spans = zip(
+            np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts), strict=True
+        )
+        for person, mean, span in zip(groups, means, spans, strict=True):
+            self._people.put(person, mean, span)
+
+    def _current(self, keys: Iterable[str]) -> list[Tracklet]:
+        return [self._gallery.tracklets[key] for key in keys if key in self._gallery.tracklets]
+
+    def _note(self, tracklets: list[Tracklet]) -> None:
+        for tracklet in tracklets:
+            latest = self._latest[tracklet.camera]
+            latest.pop(tracklet.key, None)
+            latest[tracklet.key] = None
+            if len(latest) > LATEST_PER_CAMERA:
+                del latest[next(iter(latest))]
+
+    def _relink_all(self, keys: list[str], at_once: int) -> None:
+        for first in range(0, len(keys), at_once):
+            if tracklets := self._current(keys[first : first + at_once]):
+                self._relink(tracklets)
+
+    def _relink(self, loose: list[Tracklet]) -> None:
+        people, crowd = self._look_alikes(loose)
+        nearby = self._nearby(loose)
+        people |= {t.person for t in loose + nearby if t.person is not None}
+        # Tracklets that nobody has claimed yet get another chance beside each new neighbour.
+        free = {t.key: t for t in loose + [t for t in nearby if t.person is None]}
+        groups = [[tracklet] for tracklet in free.values()]
+        for person in sorted(people):
+            rest = [t for key, t in self._gallery.members[person].items() if key not in free]
+            groups += [rest] if rest else []
+        speakers = [self._witnesses(group, loose) for group in groups]
+        evidence = self._witness.weigh([t for group in speakers for t in group])
+        self._forbid_distant(speakers, evidence.place)
+        prior = self._settings.prior - math.log(crowd + 1)
+        joined = agglomerate(
+            list(map(len, speakers)), evidence, prior, self._settings.appearance_limit
+        )
+        clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
+        self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
+
+    def _look_alikes(self, loose: list[Tracklet]) -> tuple[set[int], int]:
+        """The people whom these tracklets resemble most, and how many there are in the window."""
+        spans, window_s = self._people.spans, self._settings.window_s
+        start, end = min(t.start for t in loose), max(t.end for t in loose)
+        inside = (spans[:, 1] > start - window_s) & (spans[:, 0] < end + window_s)
+        crowd = int(inside.sum())
+        if not crowd:
+            return set(), 0
+        site = self._witness.site
+        cosines = site.vectors(loose) @ self._people.vectors.T
+        cosines[:, ~inside] = -np.inf
+        people, rows = set(), np.arange(len(loose))
+        for _ in range(min(CANDIDATES + 1, crowd)):  # one of them is the tracklet's own person
+            best = cosines.argmax(axis=1)
+            odds = self._settings.appearance_gain * site.current_calibration.log_ratio(
+                cosines[rows, best]
+            )
+            people |= {
+                self._people.keys[row] for row in best[odds - math.log(crowd) > CANDIDATE_ODDS]
+            }
+            cosines[rows, best] = -np.inf
+        return people, crowd
+
+    def _nearby(self, loose: list[Tracklet]) -> list[Tracklet]:
+        """Tracklets of about the same time, in these cameras and those that overlap them."""
+        loose = [t for t in loose if t.path_f32]
+        cameras = {t.camera for t in loose}
+        cameras |= {o.target for o in self._witness.site.overlaps if o.source in cameras}
+        since = min((t.start for t in loose if t.closed), default=np.inf)
+        since = min(since, min((t.end for t in loose), default=np.inf)) - CONTINUITY_S
+        nearby = []
+        for camera in sorted(cameras):
+            for key in reversed(self._latest[camera]):
+                tracklet = self._gallery.tracklets.get(key)
+                if tracklet is None or tracklet.end < since:
+                    break
+                nearby.append(tracklet)
+        return nearby
+
+    def _witnesses(self, group: list[Tracklet], loose: list[Tracklet]) -> list[Tracklet]:
+        if len(group) <= WITNESSES:
+            return group
+        start, end = min(t.start for t in loose), max(t.end for t in loose)
+        distances = np.array([max(t.start - end, start - t.end, 0) for t in group])
+        cutoff = np.partition(distances, WITNESSES)[WITNESSES]
+        return [t for t, distance in zip(group, distances, strict=True) if distance <= cutoff]
+
+    def _forbid_distant(self, groups: list[list[Tracklet]], place: np.ndarray) -> None:
+        """Groups further apart than the window are never joined: clothes change."""
+        spans = np.array([(min(t.start for t in g), max(t.end for t in g)) for g in groups])
+        starts, ends = np.repeat(spans, list(map(len, groups)), axis=0).T
+        apart = np.subtract.outer(starts, ends) > self._settings.window_s
+        place[apart | apart.T] = -np.inf

@@ -1,0 +1,1 @@
+"""What a run leaves for people to look at: annotated video, and the report."""

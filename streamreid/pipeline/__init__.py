@@ -1,0 +1,1 @@
+"""Joins video, detection, tracking, appearance and the gallery into the main job."""

@@ -1,0 +1,37 @@
+"""From a torch module to an OpenVINO model, in float or INT8."""
+
+import contextlib
+import io
+import logging
+import warnings
+
+import numpy as np
+import openvino as ov
+import torch
+
+from streamreid.runtime.runner import Blueprint
+
+
+def convert(blueprint: Blueprint, int8: bool) -> ov.Model:
+    batches = [p[None].transpose(0, 3, 1, 2).astype(np.float32) for p in blueprint.calibration()]
+    shape = [1, 3, -1, -1] if blueprint.any_size else list(batches[0].shape)
+    module = blueprint.build().eval()
+    # Both tools write to standard output, which belongs to our results.
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        with torch.no_grad():
+            traced = torch.jit.trace(module, torch.from_numpy(batches[0]), check_trace=False)
+        model = ov.convert_model(traced, example_input=torch.from_numpy(batches[0]), input=[shape])
+        if not int8:
+            return model
+        # Importing NNCF makes torch look for a CUDA compiler, and complain.
+        logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+        import nncf
+
+        nncf.set_log_level(logging.ERROR)
+        return nncf.quantize(
+            model,
+            nncf.Dataset(batches),
+            preset=nncf.QuantizationPreset.MIXED,
+            subset_size=len(batches),
+            model_type=nncf.ModelType.TRANSFORMER if blueprint.transformer else None,
+        )

@@ -1,0 +1,84 @@
+"""MOTChallenge text files: `frame,id,left,top,width,height,score,...`, with frames from 1."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from streamreid.arrays import Floats
+from streamreid.errors import InputError
+from streamreid.observations import Detections
+from streamreid.tracking.trails import BOX, FRAME, SCORE
+
+COLUMNS = "frame,id,left,top,width,height,score"
+SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+MAX_FRAME, MAX_BOXES_PER_FRAME = 100_000_000, 2000
+
+
+def read_rows(path: Path) -> Floats:
+    """Return the first seven columns, (N, 7). A header row and blank lines are passed over."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: expected UTF-8 text") from error
+    rows: list[list[float]] = []
+    for number, line in enumerate(lines, 1):
+        cells = SEPARATOR.split(line.replace('"', "").strip())
+        if any(cells) and (rows or not _is_header(cells, path)) and not line.startswith("#"):
+            rows.append(_parse(line, cells, f"{path}, line {number}"))
+    return np.array(rows).reshape(-1, 7)
+
+
+def _is_header(cells: list[str], path: Path) -> bool:
+    names = [cell.lower() for cell in cells if cell != "#"]
+    if not any("frame" in name for name in names):
+        return False
+    if "frame" not in names[0] or {"x2", "xmax", "right"} & set(names):
+        raise InputError(f"{path}: expected the columns {COLUMNS}, in that order")
+    return True
+
+
+def _parse(line: str, cells: list[str], where: str) -> list[float]:
+    if "," in line and (";" in line or "\t" in line.strip()):
+        raise InputError(f"{where}: has two kinds of separator; write decimals with a point")
+    try:
+        row = [float(cell) for cell in cells[:7]]
+    except ValueError:
+        row = []
+    if len(row) < 7:
+        raise InputError(f"{where}: expected the numbers {COLUMNS}, not {line[:60]!r}")
+    if not (1 <= row[0] <= MAX_FRAME and row[0].is_integer()):
+        raise InputError(f"{where}: the frame must be a whole number from 1 to {MAX_FRAME:,}")
+    return row
+
+
+def read_detections(path: Path) -> dict[int, Detections]:
+    """The frames that have boxes, in order. The order of the file's lines makes no difference."""
+    rows = read_rows(path)
+    rows = rows[np.lexsort(rows[:, [5, 4, 3, 2, 6, 0]].T)]
+    frames, firsts, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
+    if counts.max(initial=0) > MAX_BOXES_PER_FRAME:
+        raise InputError(f"{path}: a frame has more than {MAX_BOXES_PER_FRAME} boxes")
+    everything = Detections(np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]]), rows[:, 6])
+    return {
+        int(frame): everything.select(np.arange(first, first + count))
+        for frame, first, count in zip(frames, firsts, counts, strict=True)
+    }
+
+
+def write_tracks(path: Path, trails: Iterable[tuple[int, Floats]]) -> None:
+    """Write (id, trail) pairs, sorted by frame and id."""
+    blocks = [np.empty((0, 7))]
+    for number, trail in trails:
+        corner, size = trail[:, BOX][:, :2], trail[:, BOX][:, 2:] - trail[:, BOX][:, :2]
+        blocks.append(
+            np.c_[trail[:, FRAME], np.full(len(trail), number), corner, size, trail[:, SCORE]]
+        )
+    rows = np.concatenate(blocks)
+    rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    line = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n"
+    path.write_text(line * len(rows) % tuple(rows.ravel().tolist()))

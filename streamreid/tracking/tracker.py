@@ -1,0 +1,226 @@
+"""The default tracker: SORT's loop, with weak boxes, appearance, recovery and splitting."""
+
+import itertools
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from streamreid.arrays import Floats, area, intersection, iou
+from streamreid.observations import Detections, Look, Looker, Observation, Split, TrackerStep
+from streamreid.tracking.assignment import assign, sane
+from streamreid.tracking.likeness import Contrast, Template
+from streamreid.tracking.motion import Motion, MotionModel
+from streamreid.tracking.settings import TrackerSettings
+
+MAX_DOUBTFUL_LOOKS = 8
+
+
+@dataclass(slots=True, eq=False)
+class _Track:
+    id: int
+    motion: Motion
+    template: Template
+    seen_at: float
+    looked_at: float = -np.inf
+    hits: float = 0
+    confirmed: bool = False
+    unconfirmed: list[Observation] = field(default_factory=list)
+    # The least certain match since the track last looked like itself, as (margin, time).
+    weakest: tuple[float, float] = (np.inf, 0.0)
+
+
+class Tracker:
+    """Follows the people of one camera. Call `update` with each analysed frame, in time order."""
+
+    def __init__(self, settings: TrackerSettings | None = None) -> None:
+        self._settings = settings or TrackerSettings()
+        self._model = MotionModel(self._settings)
+        self._contrast = Contrast()
+        self._ids = itertools.count(1)
+        self._tracks: list[_Track] = []
+        self._time = -np.inf
+
+    def update(
+        self,
+        detections: Detections,
+        time: float,
+        looker: Looker | None = None,
+        size_hw: tuple[int, ...] | None = None,
+    ) -> TrackerStep:
+        detections = sane(detections, size_hw)
+        detections = detections.select(detections.scores >= self._settings.min_score)
+        step = TrackerStep([], [], self._expire(time))
+        if self._tracks:
+            self._model.predict([track.motion for track in self._tracks], max(time - self._time, 0))
+        if len(detections):
+            self._follow(detections, time, looker, step)
+        self._time = time
+        return step
+
+    def reset(self) -> TrackerStep:
+        """End every track. Later tracks still get new ids."""
+        return TrackerStep([], [], self._expire(np.inf))
+
+    def _expire(self, time: float) -> list[int]:
+        def is_over(track: _Track) -> bool:
+            missed = track.seen_at < self._time
+            if not track.confirmed and missed:
+                return True
+            # However slowly frames come, a track gets its chance in the next one.
+            return time - track.seen_at > self._settings.max_gap_s * (1 if missed else 3)
+
+        ended = [track.id for track in self._tracks if track.confirmed and is_over(track)]
+        self._tracks = [track for track in self._tracks if not is_over(track)]
+        return ended
+
+    def _follow(
+        self, found: Detections, time: float, looker: Looker | None, step: TrackerStep
+    ) -> None:
+        gains = self._motion_gains(found, time)
+        looks: dict[int, Look] = {}
+        if looker:
+            quality = looker.quality(found)
+            rows = self._worth_a_look(gains, found, quality, time)
+            looks = dict(zip(rows, looker.look(found.boxes_xyxy[rows], quality[rows]), strict=True))
+        cosines = self._cosines(looks, gains.shape)
+        margins = _margins(gains)
+        matches = assign(gains + self._appearance_gains(cosines, looks))
+        self._learn_contrast(cosines, looks, matches)
+        for row, column in matches.items():
+            track = self._tracks[column]
+            track.weakest = min(track.weakest, (float(margins[row, column]), time))
+            self._model.correct(track.motion, found.boxes_xyxy[row], found.scores[row])
+            self._record(track, time, float(found.scores[row]), looks.get(row), step)
+        for row in self._newcomers(found, list(matches)):
+            motion = self._model.start(found.boxes_xyxy[row], found.scores[row])
+            track = _Track(next(self._ids), motion, Template(self._settings.template_memory), time)
+            self._tracks.append(track)
+            self._record(track, time, float(found.scores[row]), looks.get(row), step)
+
+    def _motion_gains(self, found: Detections, time: float) -> Floats:
+        """(boxes, tracks): log odds of a match, before appearance."""
+        if not self._tracks:
+            return np.empty((len(found), 0))
+        s, motions = self._settings, [track.motion for track in self._tracks]
+        gains = self._model.log_density(motions, found.boxes_xyxy, found.scores) + s.match_bias
+        gains += s.overlap_gain * iou(found.boxes_xyxy, np.array([m.box_xyxy for m in motions]))
+        gains += s.score_gain * (found.scores[:, None] - s.start_score)
+        hidden_s = np.array([self._time - track.seen_at for track in self._tracks])
+        gains -= s.lost_cost * (hidden_s > 0)
+        gains -= s.unconfirmed_cost * np.array([not track.confirmed for track in self._tracks])
+        gains[np.outer(found.scores < s.start_score, hidden_s > s.weak_gap_s)] = -1e3
+        return gains
+
+    def _worth_a_look(
+        self, gains: Floats, found: Detections, quality: Floats, time: float
+    ) -> list[int]:
+        """Boxes that motion alone cannot place, and clean views of tracks that are due one."""
+        s = self._settings
+        matches, margins = assign(gains), _margins(gains)
+        rows = []
+        for row in range(len(found)):
+            if row in matches:
+                track = self._tracks[matches[row]]
+                unsure = margins[row, matches[row]] < s.ambiguity or track.seen_at < self._time
+                clean = quality[row] >= s.clean_quality
+                waited_s = time - track.looked_at
+                wanted = unsure or (
+                    waited_s >= s.look_every_s and (clean or track.template.weight < 1)
+                )
+            else:
+                wanted = found.scores[row] >= s.start_score
+            if wanted:
+                rows.append(row)
+        return rows
+
+    def _cosines(self, looks: dict[int, Look], shape: tuple[int, ...]) -> Floats:
+        """(boxes, tracks), NaN where either has no descriptor."""
+        cosines = np.full(shape, np.nan)
+        known = {
+            c: t.template.vector
+            for c, t in enumerate(self._tracks)
+            if t.template.vector is not None
+        }
+        if looks and known:
+            descriptors = np.array([look.descriptor for look in looks.values()])
+            cosines[np.ix_(list(looks), list(known))] = (
+                descriptors @ np.array(list(known.values())).T
+            )
+        return cosines
+
+    def _appearance_gains(self, cosines: Floats, looks: dict[int, Look]) -> Floats:
+        s = self._settings
+        trust = np.zeros(len(cosines))
+        trust[list(looks)] = [look.quality for look in looks.values()]
+        trust = np.sqrt(np.outer(trust, [min(t.template.weight, 1) for t in self._tracks]))
+        evidence = s.appearance_gain * np.nan_to_num(self._contrast.calibration.log_ratio(cosines))
+        return trust * np.clip(evidence, -s.appearance_limit, s.appearance_limit)
+
+    def _learn_contrast(
+        self, cosines: Floats, looks: dict[int, Look], matches: dict[int, int]
+    ) -> None:
+        rows = [
+            r for r in matches if r in looks and looks[r].quality >= self._settings.clean_quality
+        ]
+        if rows:
+            pairs = cosines[np.ix_(rows, list(matches.values()))]
+            own = np.equal.outer(rows, list(matches))
+            self._contrast.learn(pairs[own & ~np.isnan(pairs)], pairs[~own & ~np.isnan(pairs)])
+
+    def _newcomers(self, found: Detections, taken: list[int]) -> list[int]:
+        """Strong unmatched boxes, less second boxes on someone who already has one."""
+        s, boxes, rows = self._settings, found.boxes_xyxy, []
+        for row in np.argsort(-found.scores):
+            if row not in taken and found.scores[row] >= s.start_score:
+                box, others = boxes[row : row + 1], boxes[taken + rows]
+                inside = intersection(box, others) / area(box)
+                if not ((iou(box, others) > s.start_overlap) | (inside > s.start_inside)).any():
+                    rows.append(int(row))
+        return rows
+
+    def _record(
+        self, track: _Track, time: float, score: float, look: Look | None, step: TrackerStep
+    ) -> None:
+        track.seen_at = time
+        track.hits += score >= self._settings.start_score
+        observation = Observation(track.id, time, track.motion.box_xyxy, score, look)
+        track.unconfirmed.append(observation)
+        track.confirmed = track.hits >= self._settings.confirm_hits
+        if track.confirmed:
+            step.seen.extend(track.unconfirmed)
+            track.unconfirmed.clear()
+        del track.unconfirmed[:-50]  # a weak box on a coat stand can go on for ever
+        if look:
+            track.looked_at = time
+            self._check_person(track, look, step)
+
+    def _check_person(self, track: _Track, look: Look, step: TrackerStep) -> None:
+        """Split the track where it was least sure, if it has come to show someone else."""
+        s, template = self._settings, track.template
+        evidence = 0.0
+        if template.vector is not None and template.weight >= 1:
+            if look.quality < s.clean_quality:
+                return
+            cosine = np.asarray(look.descriptor @ template.vector)
+            evidence = s.appearance_gain * float(self._contrast.calibration.log_ratio(cosine))
+            evidence = look.quality**0.5 * max(evidence, -0.7 * s.split_doubt)
+        template.add(look, evidence)
+        if template.doubt > s.split_doubt or len(template.doubtful) > MAX_DOUBTFUL_LOOKS:
+            if track.confirmed:
+                step.splits.append(Split(track.id, new_id := next(self._ids), track.weakest[1]))
+                step.ended.append(track.id)
+                track.id = new_id
+            template.restart()
+        if template.doubt == 0:
+            track.weakest = (np.inf, track.seen_at)
+
+
+def _margins(gains: Floats) -> Floats:
+    """By how much each pair beats the next best use of its box or its track, or no match."""
+    rival = np.zeros_like(gains)
+    for axis in (0, 1):
+        if gains.shape[axis] > 1 and gains.size:
+            ranked = np.sort(gains, axis=axis)
+            second, best = ranked.take([-2], axis), ranked.take([-1], axis)
+            rival = np.maximum(rival, np.where(gains == best, second, best))
+    return gains - rival

@@ -1,0 +1,1 @@
+"""Timestamped frames from RTSP, HTTP, devices, files and image folders; video out."""

@@ -1,0 +1,129 @@
+"""A live camera: a thread reads without pause and keeps only the newest frame."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+import av
+import av.error
+
+from streamreid.video.frames import Converter, Frame, Pace
+from streamreid.video.source import LiveSource
+
+SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
+FIRST_FRAME_S = 20.0  # a new connection may have to wait for a distant key frame
+MAX_RETRY_S = 4.0
+OPTIONS = {
+    "rtsp_transport": "tcp",
+    "allowed_media_types": "video",
+    "timeout": str(int(SILENCE_S * 1e6)),
+    "rw_timeout": str(int(SILENCE_S * 1e6)),
+    "analyzeduration": "200000",
+    "fpsprobesize": "0",
+}
+LOGIN_REFUSED = (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError)
+log = logging.getLogger(__name__)
+
+
+class CameraDownError(Exception):
+    """Why no frames come, in words that hold no password."""
+
+    def __init__(self, reason: str, login_refused: bool = False) -> None:
+        super().__init__(reason)
+        self.login_refused = login_refused
+
+
+def stream_frames(source: LiveSource) -> Iterator[av.VideoFrame]:
+    """Yield one connection's frames. It always ends by raising `CameraDownError`."""
+    for address in source.addresses:
+        try:
+            with av.open(address, format=source.format, container_options=OPTIONS) as container:
+                yield from _decode(container)
+        except LOGIN_REFUSED:
+            continue
+        except av.FFmpegError as error:  # its own text holds the whole URL
+            raise CameraDownError(error.strerror or "connection failed") from None
+        raise CameraDownError("the stream ended")
+    raise CameraDownError("the user name or password was refused", login_refused=True)
+
+
+def _decode(container: "av.container.InputContainer") -> Iterator[av.VideoFrame]:
+    if not container.streams.video:
+        raise CameraDownError("the stream has no video")
+    stream = container.streams.video[0]
+    deadline = time.monotonic() + FIRST_FRAME_S
+    for packet in container.demux(stream):
+        try:
+            frames = stream.decode(packet)
+        except av.InvalidDataError:
+            frames = []
+        if frames:
+            yield from frames
+            deadline = time.monotonic() + SILENCE_S
+        elif time.monotonic() > deadline:
+            raise CameraDownError("nothing in the stream can be decoded")
+
+
+class LiveCamera:
+    """Reconnects for ever. `wake` is set whenever a frame is ready to be taken."""
+
+    def __init__(
+        self, camera: str, source: LiveSource, rate_hz: float, wake: threading.Event
+    ) -> None:
+        self.camera, self.source = camera, source
+        self.frames_read = 0
+        self.reconnects = 0
+        self.problem: CameraDownError | None = None
+        self._pace, self._convert, self._wake = Pace(rate_hz), Converter(), wake
+        self._newest: tuple[av.VideoFrame, int, float, int] | None = None
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._read, name=f"camera {camera}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def join(self, timeout_s: float) -> None:
+        self._thread.join(max(timeout_s, 0))
+
+    def take(self) -> Frame | None:
+        """The newest frame, if it is time to analyse another."""
+        newest = self._newest
+        if newest is None or not self._pace.is_due(newest[2]):
+            return None
+        frame, number, stamp, connection = newest
+        self._pace.take(stamp)
+        return Frame(self.camera, number, stamp, self._convert(frame), connection)
+
+    def _read(self) -> None:
+        failures = 0
+        while not self._stop.is_set():
+            before = self.frames_read
+            try:
+                self._read_connection()
+            except CameraDownError as problem:
+                if str(problem) != str(self.problem):
+                    log.warning("%s (%s): %s; retrying", self.camera, self.source.label, problem)
+                self.problem = problem
+            failures = 0 if self.frames_read > before else failures + 1
+            self._stop.wait(min(MAX_RETRY_S, 0.25 * 2 ** min(failures, 8)))
+
+    def _read_connection(self) -> None:
+        with closing(stream_frames(self.source)) as frames:
+            for index, frame in enumerate(frames):
+                if index == 0:
+                    self.reconnects += self.frames_read > 0
+                    if self.problem:
+                        log.info("%s is live", self.camera)
+                    self.problem = None
+                self.frames_read += 1
+                now = time.time()
+                self._newest = frame, self.frames_read, now, self.reconnects
+                if self._pace.is_due(now):
+                    self._wake.set()
+                if self._stop.is_set():
+                    return

@@ -1,0 +1,96 @@
+"""Video files and image folders: nothing is dropped, and time is the recording's own."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import av
+
+from streamreid.arrays import Image
+from streamreid.errors import InputError
+from streamreid.hashing import recording_id
+from streamreid.video.frames import Converter, Frame, Pace
+from streamreid.video.pictures import list_pictures, read_picture
+
+DEFAULT_FPS = 25.0
+MAX_STEP_S = 3600.0  # a longer jump between frames is a broken timestamp, not a pause
+log = logging.getLogger(__name__)
+
+LazyPicture = Callable[[], Image]
+
+
+class Recording:
+    """One camera's file or folder. `fps` gives a folder's rate, or overrides a file's clock."""
+
+    def __init__(self, camera: str, path: Path, fps: float | None = None) -> None:
+        self.camera, self.path = camera, path
+        self.start = 0.0
+        self.frames_read = 0
+        self.fps, self._fixed_rate = fps or DEFAULT_FPS, fps is not None
+        self.length_s: float | None = None
+        self._pictures = list_pictures(path) if path.is_dir() else []
+        with closing(self._decode()) as decoded:
+            first = next(decoded, None)
+            if first is None:
+                raise InputError(f"{path}: holds no video that can be decoded")
+            self.first_picture = first[1]()
+        self.id = recording_id(self._pictures or [path])
+
+    def frames(
+        self, rate_hz: float | None = None, duration_s: float | None = None
+    ) -> Iterator[Frame]:
+        """Yield frames at about `rate_hz`, and always the last one, so that tracks reach the end."""
+        pace = Pace(rate_hz) if rate_hz else None
+        skipped: tuple[float, LazyPicture] | None = None
+        self.frames_read = 0
+        for seconds, picture in self._decode():
+            if duration_s is not None and seconds >= duration_s:
+                break
+            self.frames_read += 1
+            skipped = seconds, picture
+            if pace is None or pace.is_due(seconds):
+                if pace:
+                    pace.take(seconds)
+                skipped = None
+                yield Frame(self.camera, self.frames_read, self.start + seconds, picture())
+        if skipped:
+            yield Frame(self.camera, self.frames_read, self.start + skipped[0], skipped[1]())
+
+    def _decode(self) -> Iterator[tuple[float, LazyPicture]]:
+        if self._pictures:
+            self.length_s = len(self._pictures) / self.fps
+            for index, path in enumerate(self._pictures):
+                yield index / self.fps, partial(read_picture, path)
+            return
+        convert, seconds, previous = Converter(), None, None
+        for frame in self._decode_file():
+            stamp = None if frame.pts is None or self._fixed_rate else frame.time
+            step = 0.0 if stamp is None or previous is None else stamp - previous
+            step = step if 0 < step < MAX_STEP_S else 1 / self.fps
+            seconds = 0.0 if seconds is None else seconds + step
+            previous = stamp
+            yield seconds, partial(convert, frame)
+
+    def _decode_file(self) -> Iterator[av.VideoFrame]:
+        try:
+            # The protocol list keeps a playlist in disguise from opening connections.
+            options = {"protocol_whitelist": "file"}
+            with av.open(str(self.path.resolve()), container_options=options) as container:
+                if not container.streams.video:
+                    raise InputError(f"{self.path}: has no video stream")
+                stream = container.streams.video[0]
+                if not self._fixed_rate:
+                    self.fps = float(stream.guessed_rate or DEFAULT_FPS)
+                self.length_s = container.duration / av.time_base if container.duration else None
+                damaged = 0
+                for packet in container.demux(stream):
+                    try:
+                        yield from stream.decode(packet)
+                    except av.InvalidDataError:
+                        damaged += 1
+                if damaged and self.frames_read:
+                    log.warning("%s: %d damaged packets were skipped", self.path, damaged)
+        except av.FFmpegError as error:
+            raise InputError(f"{self.path}: not a readable video ({error.strerror})") from error

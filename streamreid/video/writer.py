@@ -1,0 +1,37 @@
+"""Video out, as H.264 that browsers play."""
+
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+
+from streamreid.arrays import Image
+
+CLOCK = Fraction(1, 90000)
+
+
+class VideoWriter:
+    def __init__(self, path: Path, size_hw: tuple[int, ...], fps: float) -> None:
+        self._container = av.open(str(path.resolve()), "w")
+        rate = Fraction(fps).limit_denominator(1001)
+        options = {"preset": "veryfast", "crf": "21"}
+        self._stream = self._container.add_stream("libx264", rate, options=options)
+        context = self._stream.codec_context
+        context.height, context.width = (side + side % 2 for side in size_hw)
+        context.pix_fmt, context.time_base = "yuv420p", CLOCK
+
+    def write(self, picture_rgb: Image, seconds: float) -> None:
+        frame = av.VideoFrame.from_ndarray(picture_rgb, format="rgb24")
+        frame.pts, frame.time_base = round(seconds / CLOCK), CLOCK
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

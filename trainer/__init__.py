@@ -1,0 +1,1 @@
+"""Training and evaluation of streamreid's appearance model."""

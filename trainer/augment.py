@@ -1,0 +1,60 @@
+"""What other cameras would do to a crop: framing, tint, exposure, blur and things in the way."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from streamreid.arrays import Image
+
+LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+
+
+def augment(crops_rgb: Image, size_hw: tuple[int, int], colour: float, random: Generator) -> Image:
+    """Return varied (N, H, W, 3) copies; `colour` scales how far light and tint may move."""
+    varied = np.empty((len(crops_rgb), *size_hw, 3), np.uint8)
+    for out, crop in zip(varied, crops_rgb, strict=True):
+        if random.random() < 0.7:
+            crop = _relight(crop, colour, random)
+        if random.random() < 0.25:
+            crop = _blur(crop, random)
+        if random.random() < 0.35:
+            crop = _cover(crop, crops_rgb[random.integers(len(crops_rgb))], random)
+        out[:] = _reframe(crop, size_hw, random)
+    return varied
+
+
+def _relight(crop: Image, strength: float, random: Generator) -> Image:
+    gain = np.exp(strength * (random.normal(0, 0.16) + random.normal(0, 0.05, 3)))
+    gamma, haze = np.exp(strength * random.normal(0, 0.2)), strength * random.uniform(-0.04, 0.1)
+    table = np.clip((haze + (1 - haze) * LEVELS**gamma) * gain * 255, 0, 255).astype(np.uint8)
+    saturation = np.exp(strength * random.normal(-0.05, 0.22))
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    return cv2.transform(cv2.LUT(crop, table[None]), mix)
+
+
+def _blur(crop: Image, random: Generator) -> Image:
+    scale = random.uniform(0.35, 0.8)
+    small = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.resize(small, crop.shape[1::-1])
+
+
+def _cover(crop: Image, other: Image, random: Generator) -> Image:
+    """Hide a patch behind a piece of another picture, as a passer-by or a railing would."""
+    size = np.array(crop.shape[:2])
+    height, width = (size * random.uniform((0.15, 0.25), (0.5, 0.7))).astype(int)
+    (top, left), (row, column) = random.integers(0, size - (height, width) + 1, (2, 2))
+    covered = crop.copy()
+    covered[top : top + height, left : left + width] = other[row:, column:][:height, :width]
+    return covered
+
+
+def _reframe(crop: Image, size_hw: tuple[int, int], random: Generator) -> Image:
+    source, target = np.array(crop.shape[1::-1]), np.array(size_hw[::-1])
+    scale = target / source * np.exp(random.normal(0, 0.06) + random.normal(0, (0.07, 0.02)))
+    scale[0] *= random.choice((-1, 1))
+    shift = (target - 1) / 2 - scale * (source - 1) / 2 + target * random.normal(0, (0.05, 0.03))
+    shear = random.normal(0, 0.03)
+    matrix = np.array(
+        [[scale[0], shear, shift[0] - shear * source[1] / 2], [0, scale[1], shift[1]]]
+    )
+    return cv2.warpAffine(crop, matrix, size_hw[::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -1,0 +1,54 @@
+"""Image sets in memory, and the P x K batches drawn from them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
+from streamreid.arrays import Ints
+from trainer.data.market import read_market_folder
+from trainer.data.peta import read_peta_subset
+from trainer.data.samples import Sample, load_crops
+from trainer.recipe import ImageSet
+
+READERS = {"market": read_market_folder, "peta": read_peta_subset}
+STORED_HW = (128, 64)
+
+
+class LoadedSet:
+    """A set's crops (N, H, W, 3), people (N,) numbered from 0, cameras (N,) and labels (N, A)."""
+
+    def __init__(self, spec: ImageSet, root: Path, size_hw: tuple[int, int] = STORED_HW) -> None:
+        samples = _read(spec, root)
+        unknown = np.full(len(PETA_ATTRIBUTES), np.nan, np.float32)
+        self.spec = spec
+        self.crops = load_crops(samples, size_hw)
+        self.people = np.unique([sample.person for sample in samples], return_inverse=True)[1]
+        self.cameras = np.array([sample.camera for sample in samples])
+        self.labels = np.stack([unknown if s.attributes is None else s.attributes for s in samples])
+        self.rows_of = [np.flatnonzero(self.people == p) for p in range(self.people.max() + 1)]
+        # People with many pictures come up somewhat more often, so that each picture gets its turn.
+        weights = np.sqrt([len(rows) for rows in self.rows_of])
+        self._chances = weights / weights.sum()
+
+    def draw(self, random: Generator) -> Ints:
+        """The rows of one batch."""
+        count, each = min(self.spec.people_per_batch, len(self.rows_of)), self.spec.crops_per_person
+        people = random.choice(len(self.rows_of), count, replace=False, p=self._chances)
+        return np.concatenate(
+            [np.resize(random.permutation(self.rows_of[p]), each) for p in people]
+        )
+
+
+def _read(spec: ImageSet, root: Path) -> list[Sample]:
+    samples = [
+        replace(sample, person=sample.person * len(spec.folders) + number)
+        for number, folder in enumerate(spec.folders)
+        for sample in READERS[spec.layout](root / folder)
+    ]
+    people = sorted({sample.person for sample in samples})
+    first, last = (round(share * len(people)) for share in spec.people_range)
+    chosen = set(people[first:last])
+    return [sample for sample in samples if sample.person in chosen]

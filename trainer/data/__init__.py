@@ -1,0 +1,1 @@
+"""Image sets, read in the layouts that their authors publish."""
