@@ -16,7 +16,8 @@ MAX_REMEMBERED_PAIRS = 200_000
 @dataclass(frozen=True, slots=True)
 class Evidence:
     weights: Floats  # (N,)
-    appearance: Floats  # (N, N) log likelihood ratios, which are averaged between groups
+    cosines: Floats  # (N, N), of centred descriptors
+    expected: Floats  # (N, N): the cosine that each pair should have if it is one person
     place: Floats  # (N, N) log likelihood ratios from time and place; -inf where impossible
 
 
@@ -59,13 +60,16 @@ class Witness:
 
     def weigh(self, tracklets: list[Tracklet]) -> Evidence:
         weights = np.minimum([t.weight for t in tracklets], self._settings.full_weight)
-        return Evidence(weights, self._appearance(tracklets), self._place(tracklets))
-
-    def _appearance(self, tracklets: list[Tracklet]) -> Floats:
-        calibration, s = self.site.current_calibration, self._settings
         vectors = self.site.vectors(tracklets)
-        expected = same_person_cosines(tracklets, calibration.same_mean, s)
-        return s.appearance_gain * calibration.log_ratio(vectors @ vectors.T, expected)
+        expected = same_person_cosines(tracklets, self.site.current_calibration.same_mean, self._settings)
+        np.fill_diagonal(expected, 1)
+        return Evidence(weights, vectors @ vectors.T, expected, self._place(tracklets))
+
+    def likeness(self, cosines: Floats, expected: Floats | float) -> Floats:
+        """The log likelihood ratio from appearance. A bad view must not outweigh all else."""
+        s = self._settings
+        ratio = s.appearance_gain * self.site.current_calibration.log_ratio(cosines, s.hope * expected)
+        return np.asarray(np.where(ratio < 0, s.doubt_limit * np.tanh(ratio / s.doubt_limit), np.minimum(ratio, s.appearance_limit)))
 
     def _place(self, tracklets: list[Tracklet]) -> Floats:
         gaps, place = gaps_between(tracklets), np.zeros((len(tracklets),) * 2)

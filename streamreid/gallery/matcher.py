@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from streamreid.arrays import unit
 from streamreid.gallery.clustering import agglomerate
 from streamreid.gallery.evidence import Witness
 from streamreid.gallery.gallery import Gallery
@@ -79,9 +80,7 @@ class Matcher:
         firsts = np.cumsum([0, *map(len, groups.values())])[:-1]
         weights, starts, ends = np.array([(t.weight, t.start, t.end) for t in tracklets]).T
         weights = np.minimum(weights, self._settings.full_weight).astype(np.float32)[:, None]
-        means = np.add.reduceat(
-            self._witness.site.vectors(tracklets) * weights, firsts
-        ) / np.add.reduceat(weights, firsts)
+        means = unit(np.add.reduceat(self._witness.site.vectors(tracklets) * weights, firsts))
         spans = zip(
             np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts), strict=True
         )
@@ -118,9 +117,7 @@ class Matcher:
         evidence = self._witness.weigh([t for group in speakers for t in group])
         self._forbid_distant(speakers, evidence.place)
         prior = self._settings.prior - math.log(crowd + 1)
-        joined = agglomerate(
-            list(map(len, speakers)), evidence, prior, self._settings.appearance_limit
-        )
+        joined = agglomerate(list(map(len, speakers)), evidence, lambda *pair: prior + self._witness.likeness(*pair))
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
         self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
 
@@ -138,9 +135,7 @@ class Matcher:
         people, rows = set(), np.arange(len(loose))
         for _ in range(min(CANDIDATES + 1, crowd)):  # one of them is the tracklet's own person
             best = cosines.argmax(axis=1)
-            odds = self._settings.appearance_gain * site.current_calibration.log_ratio(
-                cosines[rows, best]
-            )
+            odds = self._witness.likeness(cosines[rows, best], site.current_calibration.same_mean)
             people |= {
                 self._people.keys[row] for row in best[odds - math.log(crowd) > CANDIDATE_ODDS]
             }

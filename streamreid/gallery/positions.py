@@ -30,7 +30,8 @@ def continuity(earlier: Tracklet, later: Tracklet, settings: LinkSettings) -> fl
     spread = 0.15 + settings.walk_spread * gap_s
     room = max(later.aspect / height, 1.0)
     near = math.exp(-((sideways / spread) ** 2) / 2 - (3 * upward / spread) ** 2 / 2)
-    ratio = 0.03 + near * max(room / (2.5 * spread), 1.0)
+    inside = min(left, new_left) > EDGE and max(right, new_right) < later.aspect - EDGE
+    ratio = 0.03 + near * max(room / (2.5 * spread), 1.0) * math.exp(settings.hidden_bonus * inside)
     return settings.continuity_gain * math.log(ratio) * (1 - gap_s / CONTINUITY_S)
 
 

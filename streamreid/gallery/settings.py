@@ -16,13 +16,16 @@ class LinkSettings:
     half_weight: float = 0.5  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more
     min_weight: float = 0.8  # a person is not founded on less
-    appearance_gain: float = 0.7
+    appearance_gain: float = 0.9
     appearance_limit: float = 12.0
+    doubt_limit: float = 8.0
+    hope: float = 0.85  # real pairs fall short of the expected cosine more often than they pass it
     same_camera_rise: float = 0.3  # the share of the way to 1 that a cosine rises within a camera
-    prior: float = 0.0
+    prior: float = 2.0
     together_s: float = 0.3  # two tracklets in one camera for longer are two people
 
     walk_spread: float = 0.35  # per second, of where someone reappears
     continuity_gain: float = 1.0
+    hidden_bonus: float = 1.5  # people come and go at the picture's edge, not in its middle
     position_gain: float = 2.0
     position_reach: float = 3.0  # in median misses of the learned mapping

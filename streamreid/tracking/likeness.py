@@ -3,10 +3,10 @@
 import numpy as np
 
 from streamreid.arrays import Floats, unit
-from streamreid.calibration import Calibration
 from streamreid.observations import Look
 
 PRIOR_PAIRS, REMEMBERED_PAIRS = 20, 3000
+MIN_DEVIATION = 0.08
 
 
 class Contrast:
@@ -16,18 +16,23 @@ class Contrast:
         # Rows: one person, two people. Columns: count, sum, sum of squares.
         prior = np.array([[1, 0.75, 0.75**2 + 0.12**2], [1, 0.3, 0.3**2 + 0.15**2]])
         self._moments = PRIOR_PAIRS * prior
-        self.calibration = self._fit()
+        self._fit()
 
     def learn(self, same: Floats, different: Floats) -> None:
         for moments, cosines in zip(self._moments, (same, different), strict=True):
             moments += len(cosines), cosines.sum(), cosines @ cosines
             moments *= min(1.0, REMEMBERED_PAIRS / moments[0])
-        self.calibration = self._fit()
+        self._fit()
 
-    def _fit(self) -> Calibration:
+    def log_ratio(self, cosines: Floats) -> Floats:
+        """Evidence for one person. Where all look alike, as in uniform, it goes to zero."""
+        return self._slope * (cosines - self._middle)
+
+    def _fit(self) -> None:
         means, squares = (self._moments[:, 1:] / self._moments[:, :1]).T
-        deviation = np.sqrt((squares - means**2).mean())
-        return Calibration(float(means[0]), float(means[1]), max(float(deviation), 0.08))
+        variance = max(float((squares - means**2).mean()), MIN_DEVIATION**2)
+        self._slope = max(float(means[0] - means[1]), 0.0) / variance
+        self._middle = float(means.mean())
 
 
 class Template:

@@ -153,7 +153,7 @@ class Tracker:
         trust = np.zeros(len(cosines))
         trust[list(looks)] = [look.quality for look in looks.values()]
         trust = np.sqrt(np.outer(trust, [min(t.template.weight, 1) for t in self._tracks]))
-        evidence = s.appearance_gain * np.nan_to_num(self._contrast.calibration.log_ratio(cosines))
+        evidence = s.appearance_gain * np.nan_to_num(self._contrast.log_ratio(cosines))
         return trust * np.clip(evidence, -s.appearance_limit, s.appearance_limit)
 
     def _learn_contrast(
@@ -202,7 +202,7 @@ class Tracker:
             if look.quality < s.clean_quality:
                 return
             cosine = np.asarray(look.descriptor @ template.vector)
-            evidence = s.appearance_gain * float(self._contrast.calibration.log_ratio(cosine))
+            evidence = s.appearance_gain * float(self._contrast.log_ratio(cosine))
             evidence = look.quality**0.5 * max(evidence, -0.7 * s.split_doubt)
         template.add(look, evidence)
         if template.doubt > s.split_doubt or len(template.doubtful) > MAX_DOUBTFUL_LOOKS:
