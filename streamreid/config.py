@@ -67,6 +67,9 @@ class Config(Section):
     detector: str | None = None
     detector_size: int = Field(default=640, ge=128, le=2560)
     model: UserPath | None = None
+    model_input: Literal["imagenet", "rgb255", "bgr255"] = (
+        "imagenet"  # for ONNX and OpenVINO models
+    )
     descriptor: Literal["fused", "embedding", "attributes"] = "fused"
     pooling: Literal["avg", "max", "avg+max"] = "avg"
     rate_hz: float = Field(default=5.0, ge=0.5, le=120)

@@ -86,7 +86,11 @@ class Lookup:
         )
         if wanted:
             chances = by_attributes(self._gallery, wanted, list(scores))
-            scores = {p: score + math.log(max(chances[p], 1e-30)) for p, score in scores.items()}
+            scores = {
+                p: score + math.log(max(chances[p], 1e-30))
+                for p, score in scores.items()
+                if p in chances
+            }
         return best_matches(self._gallery, scores, limit, bool(site and site.calibration))
 
     def close(self) -> None:

@@ -37,3 +37,27 @@ def attribute_loss(logits: Tensor, labels: Tensor) -> Tensor:
         logits, labels.nan_to_num(), reduction="none"
     )
     return (losses * known).sum() / known.sum().clamp(min=1)
+
+
+def verification_loss(head: nn.Module, embeddings: Tensor, people: Tensor) -> Tensor:
+    """Whether each pair of a batch is one person; the two answers weigh the same in all."""
+    first, second = torch.triu_indices(len(people), len(people), 1, device=people.device)
+    logits, same = (
+        head((embeddings[first] - embeddings[second]) ** 2)[:, 0],
+        people[first] == people[second],
+    )
+    losses = functional.binary_cross_entropy_with_logits(logits, same.float(), reduction="none")
+    return (losses / torch.where(same, same.sum(), (~same).sum())).sum() / 2
+
+
+def attribute_triplet_loss(
+    predicted: Tensor, initial: Tensor | None, theta: float, gamma: float
+) -> Tensor:
+    """SSDAL's stage 2 loss. Both tensors are (3, N, A): anchors, positives, negatives.
+
+    The second term holds each prediction near its initial attributes, so they keep their meaning.
+    """
+    anchor, positive, negative = predicted
+    ranking = ((anchor - positive) ** 2).sum(1) + theta - ((anchor - negative) ** 2).sum(1)
+    drift = 0.0 if initial is None else ((predicted - initial) ** 2).sum((0, 2))
+    return (ranking.relu() + gamma * drift).mean()

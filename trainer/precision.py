@@ -10,6 +10,10 @@ def has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+
+
 def avoid_slow_kernels(network: nn.Module) -> None:
     """Steer around oneDNN's unoptimised gradients, which would take most of a CPU step.
 

@@ -3,51 +3,75 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from streamreid.appearance.info import Architecture
-
-
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+from streamreid.yaml_files import Strict, read_yaml, validated
 
 
 class ImageSet(Strict):
     """One source of pictures, and its part in each batch."""
 
     name: str
-    layout: Literal["market", "peta"]
-    folders: tuple[Path, ...]  # below the recipe's `data`
+    layout: Literal["market", "peta", "cuhk03", "mars", "motchallenge", "folders"]
+    folders: tuple[Path, ...] = Field(min_length=1)  # below the recipe's `data`
     people_per_batch: int = Field(default=8, ge=1)
     crops_per_person: int = Field(default=4, ge=1)  # 1: the ids are not used, only attributes
     people_range: tuple[float, float] = (0.0, 1.0)  # the share of its people to use, by id
+    labelled: bool = True  # false hides its attribute labels
 
 
 class Supervised(Strict):
-    """Stage 1: attributes, identities and triplets, through the whole network."""
+    """Stages 1 and 3: attributes, and if they are given weight, identities and pairs."""
 
-    sets: tuple[ImageSet, ...]
+    sets: tuple[ImageSet, ...] = Field(min_length=1)
     steps: int = Field(ge=1)
     optimiser: Literal["adamw", "muon"] = "adamw"
-    learning_rate: float = 1.5e-3
-    weight_decay: float = 0.05
-    warmup_steps: int = 200
-    small_share: float = 0.0  # this first share of the steps runs at the cheaper 128x64
+    learning_rate: float = Field(default=1.5e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    warmup_steps: int = Field(default=200, ge=1)
+    small_share: float = Field(default=0.0, ge=0, le=1)  # this first share runs at `stored_hw`
     freeze: tuple[str, ...] = ()  # backbone modules that stop learning, which speeds up a step
-    freeze_after: float = 0.0  # as a share of the steps
+    freeze_after: float = Field(default=0.0, ge=0, le=1)  # as a share of the steps
+    attributes_only: bool = False  # train the attribute layers, and leave the embedding as it is
     identity_weight: float = 1.0
     triplet_weight: float = 0.5
+    verification_weight: float = 1.0  # with the architecture's `pair_heads`
     attribute_weight: float = 6.0
-    colour: float = 1.0
-    checkpoint_steps: int = 500
+    colour: float = Field(default=1.0, ge=0)
+    checkpoint_steps: int = Field(default=500, ge=1)
+
+
+class AttributeTriplets(Strict):
+    """Stage 2: the attribute triplet loss, on the fully connected layers."""
+
+    sets: tuple[ImageSet, ...] = Field(min_length=1)
+    steps: int = Field(default=1000, ge=1)
+    triplets_per_batch: int = Field(default=128, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0)
+    p: int = Field(default=10, ge=1, le=105)
+    theta: float = 1.0
+    gamma: float = 0.01
+    layer: Literal["attributes", "fc7"] = "attributes"  # fc7 is the paper's control
+    checkpoint_steps: int = Field(default=250, ge=1)
 
 
 class Recipe(Strict):
     data: Path
     out: Path
-    seed: int = 0
-    threads: int = 1
     architecture: Architecture
-    validation: tuple[ImageSet, ...] = ()
-    stage1: Supervised
+    start: Path | None = None  # a model to go on from, instead of ImageNet weights
+    pretrained: bool = True
+    stored_hw: tuple[int, int] = (128, 64)  # the size at which crops are held in memory
+    seed: int = Field(default=0, ge=0)
+    threads: int = Field(default=1, ge=1)
+    validation: tuple[ImageSet, ...] = ()  # cameras not trained on; they also give the calibration
+    stage1: Supervised | None = None
+    stage2: AttributeTriplets | None = None
+    stage3: Supervised | None = None
     notice: str = ""
+
+
+def load_recipe(path: Path, **overrides: object) -> Recipe:
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return validated(Recipe, read_yaml(path) | given, path)

@@ -9,29 +9,47 @@ import numpy as np
 
 from streamreid.appearance.crops import box_quality, cut, fit, sharpness
 from streamreid.appearance.descriptors import Describer, Descriptor
-from streamreid.appearance.info import DEFAULT_MODEL, read_info
+from streamreid.appearance.info import DEFAULT_MODEL, InputStyle, ModelInfo, read_info
 from streamreid.arrays import Floats, Image
+from streamreid.errors import ModelError
 from streamreid.hashing import file_id
 from streamreid.observations import Detections, Look
-from streamreid.runtime import Blueprint, Device, open_runner
+from streamreid.runtime import Blueprint, Device, Runner, open_runner
 from streamreid.samples import calibration_crops
 
 if TYPE_CHECKING:
     import torch
+
+FOREIGN_SUFFIXES = (".onnx", ".xml")
 
 
 class Encoder:
     """Describes crops of people. Safe to call from several threads."""
 
     def __init__(
-        self, path: Path | None = None, device: Device = "auto", descriptor: Descriptor = "fused"
+        self,
+        path: Path | None = None,
+        device: Device = "auto",
+        descriptor: Descriptor = "fused",
+        style: InputStyle = "imagenet",
     ) -> None:
-        path = path or DEFAULT_MODEL
-        self.info = read_info(path)
-        self.model_id = file_id(path)
+        self._path = path or DEFAULT_MODEL
+        self._runner: Runner
+        if self._path.suffix in FOREIGN_SUFFIXES:
+            from streamreid.appearance.foreign import open_foreign
+
+            self._runner, self.info, self.model_id = open_foreign(self._path, style)
+        else:
+            self.info, self.model_id = describe_model(self._path)
+            self._runner = open_runner(blueprint(self._path), device)
+        if descriptor == "attributes":
+            self.require_attributes()
         self.input_hw = self.info.architecture.input_hw
         self._describe = Describer(self.info, descriptor)
-        self._runner = open_runner(blueprint(path), device)
+
+    def require_attributes(self) -> None:
+        if not self.info.architecture.attributes:
+            raise ModelError(f"{self._path}: gives no attributes")
 
     def warm_up(self) -> None:
         """Compile now, not at the first person."""
@@ -39,12 +57,23 @@ class Encoder:
 
     def outputs(self, crops_rgb: Sequence[Image]) -> list[Floats]:
         """The network's (N, E) embeddings and (N, A) attribute logits, for crops of any size."""
-        return self._runner(np.stack([fit(crop, self.input_hw) for crop in crops_rgb]))
+        outputs = self._runner(np.stack([fit(crop, self.input_hw) for crop in crops_rgb]))
+        embeddings = outputs[0].reshape(len(crops_rgb), -1)
+        return [embeddings, outputs[1] if self.info.architecture.attributes else embeddings[:, :0]]
 
     def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
         """Return (N, D) descriptors and (N, A) attribute logits."""
         embeddings, logits = self.outputs(crops_rgb)
         return self._describe(embeddings, logits), logits
+
+
+def describe_model(path: Path, style: InputStyle = "imagenet") -> tuple[ModelInfo, str]:
+    """A model's metadata and id."""
+    if path.suffix in FOREIGN_SUFFIXES:
+        from streamreid.appearance.foreign import open_foreign
+
+        return open_foreign(path, style)[1:]
+    return read_info(path), file_id(path)
 
 
 def blueprint(path: Path) -> Blueprint:

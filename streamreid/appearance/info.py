@@ -1,6 +1,7 @@
 """What a model file says about itself. Reading it needs no torch."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError, safe_open
@@ -11,6 +12,8 @@ from streamreid.errors import ModelError, describe_invalid
 
 FORMAT_VERSION = 1
 METADATA_KEY = "streamreid"
+IMAGENET_MEAN, IMAGENET_DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+InputStyle = Literal["imagenet", "rgb255", "bgr255"]  # what a foreign network expects
 DEFAULT_MODEL = Path(__file__).with_name("weights") / "default.safetensors"
 
 
@@ -19,7 +22,7 @@ class Architecture(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    backbone: str
+    backbone: str  # a timm name, or "torchvision:NAME"
     input_hw: tuple[int, int] = (128, 64)
     last_stage: int = -1  # the backbone is cut after this one of its feature maps
     stride_one: tuple[str, ...] = ()  # backbone modules that no longer downsample
@@ -27,6 +30,7 @@ class Architecture(BaseModel):
     stripes: int = 2
     hidden_size: int = 384
     embedding_size: int = 224
+    pair_heads: bool = False  # keep a verification head and an identification head
     attributes: tuple[str, ...] = PETA_ATTRIBUTES
 
 

@@ -1,13 +1,26 @@
 """One backbone, two outputs: an identity embedding and attribute logits."""
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from streamreid.appearance.info import Architecture
+from streamreid.appearance.backbones import make_backbone
+from streamreid.appearance.info import IMAGENET_DEVIATION, IMAGENET_MEAN, Architecture
 
-IMAGENET_MEAN, IMAGENET_DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+
+class PairHeads(nn.Module):
+    """Verification says if two embeddings are one person; identification names a trained one."""
+
+    classes: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.verification = nn.Linear(size, 1)
+        self.register_buffer("classes", torch.zeros(1, size))
+        self.register_load_state_dict_pre_hook(PairHeads._make_room)
+
+    def _make_room(self, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+        self.classes = self.classes.new_zeros(state[f"{prefix}classes"].shape)
 
 
 class AttributeNetwork(nn.Module):
@@ -21,43 +34,39 @@ class AttributeNetwork(nn.Module):
         self.architecture = architecture
         self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1))
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEVIATION).view(1, 3, 1, 1))
-        self.backbone, channels = _backbone(architecture, pretrained)
+        self.backbone, channels, own_hidden = make_backbone(architecture, pretrained)
         self.widen = nn.Sequential()
         if wide := architecture.widen_to:
             layers = nn.Conv2d(channels, wide, 1, bias=False), nn.BatchNorm2d(wide), nn.ReLU(True)
             self.widen, channels = nn.Sequential(*layers), wide
         width = channels * architecture.stripes
-        self.neck = nn.BatchNorm1d(width)
+        self.neck = nn.Identity() if own_hidden else nn.BatchNorm1d(width)
         self.embedding = nn.Sequential(
             nn.Linear(width, architecture.embedding_size, bias=False),
             nn.BatchNorm1d(architecture.embedding_size, affine=False),
         )
-        self.attribute_hidden = nn.Sequential(nn.Linear(width, architecture.hidden_size), nn.ReLU())
+        self.attribute_hidden = own_hidden or nn.Sequential(
+            nn.Linear(width, architecture.hidden_size), nn.ReLU()
+        )
         self.attribute_logits = nn.Linear(architecture.hidden_size, len(architecture.attributes))
+        self.pair_heads = (
+            PairHeads(architecture.embedding_size) if architecture.pair_heads else None
+        )
 
     def features(self, crops_rgb: Tensor) -> Tensor:
         """The pooled backbone features that both heads read."""
         maps = self.widen(self.backbone((crops_rgb - self.mean) / self.deviation)[-1])
-        rows = maps.shape[2] // self.architecture.stripes
-        window = (int(rows), int(maps.shape[3]))
-        pooled = functional.avg_pool2d(maps, window) + functional.max_pool2d(maps, window)
-        return self.neck(pooled.flatten(1))
+        window = (int(maps.shape[2]) // self.architecture.stripes, int(maps.shape[3]))
+        if window != (1, 1):
+            maps = functional.avg_pool2d(maps, window) + functional.max_pool2d(maps, window)
+        return self.neck(maps[:, :, : self.architecture.stripes].flatten(1))
+
+    def attribute_layers(self) -> nn.Sequential:
+        return nn.Sequential(self.attribute_hidden, self.attribute_logits)
+
+    def attribute_chances(self, features: Tensor) -> Tensor:
+        return self.attribute_layers()(features).sigmoid()
 
     def forward(self, crops_rgb: Tensor) -> tuple[Tensor, Tensor]:
         features = self.features(crops_rgb)
         return self.embedding(features), self.attribute_logits(self.attribute_hidden(features))
-
-
-def _backbone(architecture: Architecture, pretrained: bool) -> tuple[nn.Module, int]:
-    """Return a module whose last output is the final feature map, and that map's channels."""
-    backbone = timm.create_model(
-        architecture.backbone,
-        pretrained=pretrained,
-        features_only=True,
-        out_indices=[architecture.last_stage],
-    )
-    for name in architecture.stride_one:
-        for layer in backbone.get_submodule(name).modules():
-            if isinstance(layer, nn.Conv2d):
-                layer.stride = (1, 1)
-    return backbone, backbone.feature_info.channels()[-1]

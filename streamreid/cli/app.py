@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from streamreid.cli import looking, running
+from streamreid.cli import looking, running, training
 from streamreid.cli.terminal import messages, show_logs
 from streamreid.errors import StreamReidError
 
@@ -29,6 +29,9 @@ for command in (
     running.doctor,
 ):
     app.command()(command)
+app.command()(training.train)
+app.command("eval")(training.evaluate)
+app.add_typer(training.model_app, name="model")
 
 
 def main() -> None:

@@ -18,7 +18,8 @@ DetectorName = Annotated[
     str | None, Option(metavar="M", help="Ultralytics weights, or hf:NAME. Default: yolo26n.pt.")
 ]
 ModelFile = Annotated[
-    Path | None, Option(metavar="M", help="An appearance model, instead of the shipped one.")
+    Path | None,
+    Option("--model", metavar="M", help="An appearance model, instead of the shipped one."),
 ]
 Device = Annotated[
     str | None, Option(metavar="D", help="auto, cuda, openvino-int8, openvino or torch.")

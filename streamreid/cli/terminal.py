@@ -109,3 +109,22 @@ def _row(status: "CameraStatus") -> tuple[object, ...]:
     )
     delay = "-" if status.delay_s is None else f"{1000 * status.delay_s:.0f} ms"
     return status.name, state, f"{status.rate_hz:.1f}/s", delay, status.in_view
+
+
+@contextmanager
+def step_progress() -> Iterator[Callable[[int, int, int], None]]:
+    """A bar for each training stage."""
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    bars: dict[int, TaskID] = {}
+
+    def advance(stage: int, step: int, steps: int) -> None:
+        if stage not in bars:
+            bars[stage] = progress.add_task(f"stage {stage}", total=steps, completed=step)
+        progress.update(bars[stage], completed=step)
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=messages, disable=not messages.is_terminal, redirect_stdout=False
+    ) as progress:
+        yield advance

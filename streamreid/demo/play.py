@@ -13,7 +13,7 @@ from streamreid.config import Camera, Config
 from streamreid.demo.scene import Scene, demo_scene
 from streamreid.lookup import Lookup
 from streamreid.pipeline.worker import Progress, run
-from streamreid.tracking.mot_files import read_rows
+from streamreid.tracking.mot_files import corners, read_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +69,9 @@ def true_people(scene: Scene, truth_dir: Path, result_dir: Path) -> dict[int, in
     votes: dict[int, Counter[int]] = defaultdict(Counter)
     for camera in scene.cameras:
         truth, found = (read_rows(folder / f"{camera}.txt") for folder in (truth_dir, result_dir))
-        boxes = [np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]]) for rows in (found, truth)]
-        covers = (iou(*boxes) > 0.5) & np.equal.outer(found[:, 0], truth[:, 0])
+        covers = (iou(corners(found), corners(truth)) > 0.5) & np.equal.outer(
+            found[:, 0], truth[:, 0]
+        )
         for row, column in np.argwhere(covers):
             votes[int(found[row, 1])][int(truth[column, 1])] += 1
     return {person: counts.most_common(1)[0][0] for person, counts in votes.items()}

@@ -61,15 +61,25 @@ class Witness:
     def weigh(self, tracklets: list[Tracklet]) -> Evidence:
         weights = np.minimum([t.weight for t in tracklets], self._settings.full_weight)
         vectors = self.site.vectors(tracklets)
-        expected = same_person_cosines(tracklets, self.site.current_calibration.same_mean, self._settings)
+        expected = same_person_cosines(
+            tracklets, self.site.current_calibration.same_mean, self._settings
+        )
         np.fill_diagonal(expected, 1)
         return Evidence(weights, vectors @ vectors.T, expected, self._place(tracklets))
 
     def likeness(self, cosines: Floats, expected: Floats | float) -> Floats:
         """The log likelihood ratio from appearance. A bad view must not outweigh all else."""
         s = self._settings
-        ratio = s.appearance_gain * self.site.current_calibration.log_ratio(cosines, s.hope * expected)
-        return np.asarray(np.where(ratio < 0, s.doubt_limit * np.tanh(ratio / s.doubt_limit), np.minimum(ratio, s.appearance_limit)))
+        ratio = s.appearance_gain * self.site.current_calibration.log_ratio(
+            cosines, s.hope * expected
+        )
+        return np.asarray(
+            np.where(
+                ratio < 0,
+                s.doubt_limit * np.tanh(ratio / s.doubt_limit),
+                np.minimum(ratio, s.appearance_limit),
+            )
+        )
 
     def _place(self, tracklets: list[Tracklet]) -> Floats:
         gaps, place = gaps_between(tracklets), np.zeros((len(tracklets),) * 2)

@@ -117,7 +117,9 @@ class Matcher:
         evidence = self._witness.weigh([t for group in speakers for t in group])
         self._forbid_distant(speakers, evidence.place)
         prior = self._settings.prior - math.log(crowd + 1)
-        joined = agglomerate(list(map(len, speakers)), evidence, lambda *pair: prior + self._witness.likeness(*pair))
+        joined = agglomerate(
+            list(map(len, speakers)), evidence, lambda *pair: prior + self._witness.likeness(*pair)
+        )
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
         self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
 

@@ -68,7 +68,8 @@ def by_likeness(
 
 def by_attributes(gallery: Gallery, wanted: Sequence[int], people: list[int]) -> dict[int, float]:
     """The chance, for each of `people`, that they have all the attributes with these indices."""
-    tracklets, firsts, found = _tracklets_by_person(gallery, people)
+    described = [p for p in people if next(iter(gallery.members[p].values())).attributes_f16]
+    tracklets, firsts, found = _tracklets_by_person(gallery, described)
     if not tracklets:
         return {}
     packed = np.frombuffer(b"".join([t.attributes_f16 for t in tracklets]), "<f2")

@@ -9,7 +9,7 @@ from streamreid.gallery.site import Transit
 
 
 def open_encoder(config: Config) -> Encoder:
-    return Encoder(config.model, config.device, config.descriptor)
+    return Encoder(config.model, config.device, config.descriptor, config.model_input)
 
 
 def space_of(encoder: Encoder, config: Config) -> Space:

@@ -16,8 +16,12 @@ SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
 MAX_FRAME, MAX_BOXES_PER_FRAME = 100_000_000, 2000
 
 
-def read_rows(path: Path) -> Floats:
-    """Return the first seven columns, (N, 7). A header row and blank lines are passed over."""
+def read_rows(path: Path, optional_columns: int = 0) -> Floats:
+    """Return the first seven columns, and any optional ones, which are -1 where absent.
+
+    A header row and blank lines are passed over.
+    """
+    width = 7 + optional_columns
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except OSError as error:
@@ -28,8 +32,9 @@ def read_rows(path: Path) -> Floats:
     for number, line in enumerate(lines, 1):
         cells = SEPARATOR.split(line.replace('"', "").strip())
         if any(cells) and (rows or not _is_header(cells, path)) and not line.startswith("#"):
-            rows.append(_parse(line, cells, f"{path}, line {number}"))
-    return np.array(rows).reshape(-1, 7)
+            rows.append(_parse(line, cells[:width], f"{path}, line {number}"))
+            rows[-1] += [-1] * (width - len(rows[-1]))
+    return np.array(rows).reshape(-1, width)
 
 
 def _is_header(cells: list[str], path: Path) -> bool:
@@ -45,7 +50,7 @@ def _parse(line: str, cells: list[str], where: str) -> list[float]:
     if "," in line and (";" in line or "\t" in line.strip()):
         raise InputError(f"{where}: has two kinds of separator; write decimals with a point")
     try:
-        row = [float(cell) for cell in cells[:7]]
+        row = [float(cell) for cell in cells]
     except ValueError:
         row = []
     if len(row) < 7:
@@ -55,6 +60,11 @@ def _parse(line: str, cells: list[str], where: str) -> list[float]:
     return row
 
 
+def corners(rows: Floats) -> Floats:
+    """The rows' boxes as xyxy."""
+    return np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]])
+
+
 def read_detections(path: Path) -> dict[int, Detections]:
     """The frames that have boxes, in order. The order of the file's lines makes no difference."""
     rows = read_rows(path)
@@ -62,7 +72,7 @@ def read_detections(path: Path) -> dict[int, Detections]:
     frames, firsts, counts = np.unique(rows[:, 0], return_index=True, return_counts=True)
     if counts.max(initial=0) > MAX_BOXES_PER_FRAME:
         raise InputError(f"{path}: a frame has more than {MAX_BOXES_PER_FRAME} boxes")
-    everything = Detections(np.hstack([rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]]), rows[:, 6])
+    everything = Detections(corners(rows), rows[:, 6])
     return {
         int(frame): everything.select(np.arange(first, first + count))
         for frame, first, count in zip(frames, firsts, counts, strict=True)

@@ -1,17 +1,15 @@
 """Market-1501 (Zheng et al. 2015), and the sets that copy its layout, such as CUHK03-NP."""
 
-import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.io import loadmat
 
 from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
 from streamreid.arrays import Floats
-from streamreid.errors import InputError
-from trainer.data.samples import Sample
+from streamreid.video.pictures import list_pictures
+from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, numbers_in, read_mat
 
-NAME = re.compile(r"(-1|\d+)_c(\d+)")
 UPPER_COLOURS = ("black", "blue", "green", "gray", "purple", "red", "white", "yellow")
 LOWER_COLOURS = ("black", "blue", "brown", "gray", "green", "pink", "purple", "white", "yellow")
 # PETA attribute: (field of market_attribute.mat, the value that means yes). Lin et al. 2019.
@@ -36,24 +34,41 @@ SAME_MEANING = {
 
 def read_market_folder(folder: Path) -> list[Sample]:
     """Read a folder such as bounding_box_train, with the attribute file beside it if any."""
-    pictures = sorted(path for path in folder.glob("*") if path.suffix in (".jpg", ".png"))
-    if not pictures:
-        raise InputError(f"{folder}: expected pictures named like 0002_c1s1_000451_03.jpg")
     labels_file = folder.parent / "market_attribute.mat"
     labels = _attributes(labels_file) if labels_file.is_file() else {}
     samples = []
-    for path in pictures:
-        name = NAME.match(path.name)
-        if name is None:
-            raise InputError(f"{path}: expected a name like 0002_c1s1_000451_03.jpg")
-        samples.append(Sample(path, int(name[1]), int(name[2]), labels.get(int(name[1]))))
+    for path in list_pictures(folder):
+        person, camera = numbers_in(path, r"(-1|\d+)_c(\d+)", "0002_c1s1_000451_03.jpg")
+        if person != JUNK:
+            samples.append(Sample(path, person or DISTRACTOR, camera, labels.get(person)))
     return samples
+
+
+def market_benchmark(root: Path) -> Benchmark:
+    """Multiple queries are the person's gt_bbox pictures from the query's camera."""
+    queries, gallery = (read_market_folder(root / name) for name in ("query", "bounding_box_test"))
+    train_folder = root / "bounding_box_train"
+    train = read_market_folder(train_folder) if train_folder.is_dir() else []
+    parts = np.split(
+        np.arange(len(queries + gallery + train)), np.cumsum([len(queries), len(gallery)])
+    )
+    drawn: dict[tuple[int, int], list[Sample]] = defaultdict(list)
+    for sample in read_market_folder(root / "gt_bbox") if (root / "gt_bbox").is_dir() else ():
+        drawn[sample.person, sample.camera].append(sample)
+    multi_query = [drawn.get((q.person, q.camera), [q]) for q in queries] if drawn else []
+    items = [[sample] for sample in queries + gallery + train]
+    return Benchmark(
+        root.resolve().name,
+        items,
+        [Split(parts[0], parts[1], parts[2] if train else None)],
+        multi_query,
+    )
 
 
 def _attributes(path: Path) -> dict[int, Floats]:
     """Each person's labels in PETA's vocabulary."""
     labels: dict[int, Floats] = {}
-    for half in loadmat(path, simplify_cells=True)["market_attribute"].values():
+    for half in read_mat(path, "market_attribute").values():
         vectors = np.full((len(half["image_index"]), len(PETA_ATTRIBUTES)), np.nan, np.float32)
         for name, (field, yes) in SAME_MEANING.items():
             vectors[:, PETA_ATTRIBUTES.index(name)] = half[field] == yes

@@ -8,9 +8,11 @@ import numpy as np
 from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
 from streamreid.arrays import Floats
 from streamreid.errors import InputError
-from trainer.data.samples import Sample
+from streamreid.video.pictures import list_pictures
+from trainer.data.samples import NO_CAMERA, Benchmark, Sample, numbers_in
 
 SPELLINGS = {"footwearSneakers": "footwearSneaker"}
+CLIP = re.compile(r"\d+_(\d+)_FRAME")  # 3DPeS names the clip, and each clip is from one camera
 
 
 def read_peta_subset(folder: Path) -> list[Sample]:
@@ -18,21 +20,26 @@ def read_peta_subset(folder: Path) -> list[Sample]:
     labels_file = folder / "archive" / "Label.txt"
     if not labels_file.is_file():
         raise InputError(f"{folder}: expected a PETA subset, with archive/Label.txt")
-    rows = [line.split() for line in labels_file.read_text().splitlines() if line.strip()]
-    labels = {_person(row[0], labels_file): _vector(row[1:]) for row in rows}
-    pictures = sorted(path for path in labels_file.parent.iterdir() if path != labels_file)
-    people = [_person(path.name, path) for path in pictures]
-    return [
-        Sample(path, person, attributes=labels.get(person))
-        for path, person in zip(pictures, people, strict=True)
-    ]
+    labels = {}
+    for number, line in enumerate(labels_file.read_text("utf-8-sig", "replace").splitlines(), 1):
+        if person := re.match(r"\s*(\d+)", line):
+            labels[int(person[1])] = _vector(line.split()[1:])
+        elif line.strip():
+            raise InputError(
+                f"{labels_file}, line {number}: expected a person's number, then attributes"
+            )
+    samples = []
+    for path in list_pictures(labels_file.parent):
+        (person_id,), clip = numbers_in(path, r"(\d+)", "0001_001.jpg"), CLIP.match(path.name)
+        samples.append(
+            Sample(path, person_id, int(clip[1]) if clip else NO_CAMERA, labels.get(person_id))
+        )
+    return samples
 
 
-def _person(name: str, where: Path) -> int:
-    digits = re.match(r"\d+", name)
-    if digits is None:
-        raise InputError(f"{where}: expected {name!r} to start with a person's number")
-    return int(digits[0])
+def peta_benchmark(folder: Path) -> Benchmark:
+    """A subset serves to measure attributes only."""
+    return Benchmark(f"PETA {folder.name}", [[sample] for sample in read_peta_subset(folder)], [])
 
 
 def _vector(names: list[str]) -> Floats:

@@ -1,14 +1,20 @@
 """The records that every reader gives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
-from streamreid.arrays import Floats, Image
+from streamreid.appearance.crops import fit
+from streamreid.arrays import Floats, Image, Ints
 from streamreid.errors import InputError
+from streamreid.video.pictures import read_picture
+
+NO_CAMERA = 0  # for sets that do not say
+JUNK, DISTRACTOR = -1, -2  # people: left out of a gallery; in it, and nobody's match
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,18 +23,63 @@ class Sample:
 
     path: Path
     person: int  # valid within its set
-    camera: int = 0
+    camera: int = NO_CAMERA
     attributes: Floats | None = None  # (105,) of 0 or 1, NaN where the set does not say
+    extract: Callable[[], Image] | None = None  # for a picture that is only a part of its file
+
+    def picture(self) -> Image:
+        return self.extract() if self.extract else read_picture(self.path)
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    """Indices into a benchmark's items."""
+
+    query: Ints
+    gallery: Ints
+    train: Ints | None = None  # other people, on whom a metric may be learned
+
+
+@dataclass(frozen=True, slots=True)
+class Benchmark:
+    """A test protocol. An item is one picture, or the pictures of one tracklet."""
+
+    name: str
+    items: list[list[Sample]]
+    splits: list[Split]  # results are averaged over these
+    multi_query: list[list[Sample]] = field(default_factory=list)  # for each query of one split
+    note: str = ""
+    by_camera: bool = True  # whether a match in the query's own camera is ignored
+
+    @property
+    def people(self) -> Ints:
+        return np.array([item[0].person for item in self.items])
+
+    @property
+    def cameras(self) -> Ints:
+        return np.array([item[0].camera for item in self.items])
 
 
 def load_crops(samples: Sequence[Sample], size_hw: tuple[int, int]) -> Image:
     """Return the pictures as one (N, H, W, 3) RGB array."""
     crops = np.empty((len(samples), *size_hw, 3), np.uint8)
     for crop, sample in zip(crops, samples, strict=True):
-        picture = cv2.imread(str(sample.path), cv2.IMREAD_COLOR_RGB)
-        if picture is None:
-            raise InputError(f"{sample.path}: expected a readable image")
-        shrinking = picture.shape[0] > size_hw[0]
-        method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
-        crop[:] = cv2.resize(picture, size_hw[::-1], interpolation=method)
+        crop[:] = fit(sample.picture(), size_hw)
     return crops
+
+
+def numbers_in(path: Path, pattern: str, example: str) -> list[int]:
+    """The numbers that `pattern` captures at the start of a file's name."""
+    match = re.match(pattern, path.name)
+    if match is None:
+        raise InputError(f"{path}: expected a name like {example}")
+    return [int(group) for group in match.groups()]
+
+
+def read_mat(path: Path, variable: str) -> Any:
+    from scipy.io import loadmat
+
+    try:
+        return loadmat(path, simplify_cells=True)[variable]
+    except Exception as error:  # scipy raises many kinds for a damaged file
+        raise InputError(f"{path}: expected a MATLAB file that holds {variable}") from error

@@ -8,26 +8,30 @@ from numpy.random import Generator
 
 from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
 from streamreid.arrays import Ints
-from trainer.data.market import read_market_folder
-from trainer.data.peta import read_peta_subset
-from trainer.data.samples import Sample, load_crops
+from streamreid.errors import InputError
+from trainer.data.layouts import TRAINING_READERS
+from trainer.data.samples import DISTRACTOR, Sample, load_crops
 from trainer.recipe import ImageSet
-
-READERS = {"market": read_market_folder, "peta": read_peta_subset}
-STORED_HW = (128, 64)
 
 
 class LoadedSet:
-    """A set's crops (N, H, W, 3), people (N,) numbered from 0, cameras (N,) and labels (N, A)."""
+    """A set's crops (N, H, W, 3), people (N,) numbered from 0, views (N,) and labels (N, A)."""
 
-    def __init__(self, spec: ImageSet, root: Path, size_hw: tuple[int, int] = STORED_HW) -> None:
+    def __init__(self, spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> None:
         samples = _read(spec, root)
         unknown = np.full(len(PETA_ATTRIBUTES), np.nan, np.float32)
         self.spec = spec
         self.crops = load_crops(samples, size_hw)
         self.people = np.unique([sample.person for sample in samples], return_inverse=True)[1]
-        self.cameras = np.array([sample.camera for sample in samples])
-        self.labels = np.stack([unknown if s.attributes is None else s.attributes for s in samples])
+        cameras = np.array([sample.camera for sample in samples])
+        # Where cameras are not known, each picture counts as a view of its own.
+        self.views = cameras if cameras.any() else np.arange(len(samples))
+        self.labels = np.stack(
+            [
+                s.attributes if spec.labelled and s.attributes is not None else unknown
+                for s in samples
+            ]
+        )
         self.rows_of = [np.flatnonzero(self.people == p) for p in range(self.people.max() + 1)]
         # People with many pictures come up somewhat more often, so that each picture gets its turn.
         weights = np.sqrt([len(rows) for rows in self.rows_of])
@@ -46,9 +50,12 @@ def _read(spec: ImageSet, root: Path) -> list[Sample]:
     samples = [
         replace(sample, person=sample.person * len(spec.folders) + number)
         for number, folder in enumerate(spec.folders)
-        for sample in READERS[spec.layout](root / folder)
+        for sample in TRAINING_READERS[spec.layout](root / folder)
+        if sample.person != DISTRACTOR
     ]
     people = sorted({sample.person for sample in samples})
     first, last = (round(share * len(people)) for share in spec.people_range)
     chosen = set(people[first:last])
+    if not chosen:
+        raise InputError(f"{spec.name}: holds nobody to train on")
     return [sample for sample in samples if sample.person in chosen]

@@ -1,0 +1,1 @@
+"""Measuring a model on the public sets, and a run against its truth."""

@@ -1,0 +1,1 @@
+"""Published ways to compare descriptors: metric learning, LOMO, re-ranking and fusion."""

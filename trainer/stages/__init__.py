@@ -1,0 +1,1 @@
+"""The three stages of SSDAL, and the calibration that finishes a model."""

@@ -1,0 +1,78 @@
+"""What a trained network needs before the gallery can use it: attribute axes, and calibration."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+import torch
+
+from streamreid.appearance.descriptors import Describer, Descriptor
+from streamreid.appearance.info import ModelInfo
+from streamreid.appearance.network import AttributeNetwork
+from streamreid.arrays import Floats, Image, sigmoid, unit
+from streamreid.calibration import Calibration
+from streamreid.gallery.evidence import reliability
+from streamreid.gallery.settings import LinkSettings
+from trainer.data.batches import LoadedSet
+from trainer.stages.validation import features_of
+
+ATTRIBUTE_AXES = 32
+CROPS_PER_SET = 1000
+
+
+def finish(
+    network: AttributeNetwork,
+    info: ModelInfo,
+    trained: Sequence[LoadedSet],
+    held_out: Sequence[LoadedSet],
+) -> ModelInfo:
+    crops = np.concatenate(
+        [source.crops[:: len(source.crops) // CROPS_PER_SET + 1] for source in trained]
+    )
+    chances = sigmoid(_outputs(network, crops)[1])
+    mean = chances.mean(axis=0)
+    axes = np.linalg.svd(chances - mean, full_matrices=False)[2][:ATTRIBUTE_AXES]
+    rounded = [np.round(values.astype(float), 4).tolist() for values in (mean, axes)]
+    info = info.model_copy(
+        update={
+            "attribute_mean": tuple(rounded[0]),
+            "attribute_axes": tuple(map(tuple, rounded[1])),
+        }
+    )
+    outputs = [_outputs(network, source.crops[: 4 * CROPS_PER_SET]) for source in held_out]
+    calibrations = {
+        kind: calibration
+        for kind in get_args(Descriptor)
+        if (calibration := _calibrate([Describer(info, kind)(*each) for each in outputs], held_out))
+    }
+    return info.model_copy(update={"calibrations": calibrations})
+
+
+@torch.no_grad()
+def _outputs(network: AttributeNetwork, crops_rgb: Image) -> tuple[Floats, Floats]:
+    features = features_of(network, crops_rgb)
+    return network.embedding(features).cpu().numpy(), network.attribute_layers()(
+        features
+    ).cpu().numpy()
+
+
+def _calibrate(descriptors: list[Floats], sets: Sequence[LoadedSet]) -> Calibration | None:
+    same, different = [], []
+    for vectors, source in zip(descriptors, sets, strict=True):
+        vectors = unit(vectors - vectors.mean(axis=0))
+        cosines, people, views = (
+            vectors @ vectors.T,
+            source.people[: len(vectors)],
+            source.views[: len(vectors)],
+        )
+        one_person = np.equal.outer(people, people)
+        same.append(cosines[one_person & ~np.equal.outer(views, views)])
+        different.append(cosines[~one_person])
+    if not (sum(map(len, same)) and sum(map(len, different))):
+        return None
+    # These are single crops; the calibration is stated for descriptors of many.
+    fading = reliability(np.array(1.0), LinkSettings()) ** 2
+    strangers = np.concatenate(different)
+    return Calibration(
+        float(np.concatenate(same).mean() / fading), float(strangers.mean()), float(strangers.std())
+    )

@@ -1,0 +1,193 @@
+"""Stages 1 and 3: sigmoid cross-entropy on attributes, with the identity losses beside it."""
+
+import copy
+import math
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from streamreid.appearance.info import ModelInfo
+from streamreid.appearance.network import AttributeNetwork
+from streamreid.errors import InputError
+from trainer.data.augment import augment
+from trainer.data.batches import LoadedSet
+from trainer.losses import IdentityLoss, attribute_loss, triplet_loss, verification_loss
+from trainer.muon import Muon
+from trainer.precision import avoid_slow_kernels, has_bfloat16, mixed_precision
+from trainer.recipe import Recipe, Supervised
+from trainer.stages.loop import Row, Stage, average_gradients
+from trainer.stages.validation import features_of, held_out_map, to_batch
+
+AVERAGE_EVERY, AVERAGE_RATE = 8, 0.02
+
+
+class SupervisedStage(Stage):
+    """Stage 3 first lets the network label the pictures that have no attribute labels."""
+
+    def __init__(
+        self,
+        number: int,
+        recipe: Recipe,
+        plan: Supervised,
+        network: AttributeNetwork,
+        info: ModelInfo,
+    ) -> None:
+        super().__init__(recipe, plan.steps, plan.checkpoint_steps)
+        self.number, self.info, self._plan = number, info, plan
+        self._sets = [LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in plan.sets]
+        self._held_out = [
+            LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in recipe.validation
+        ]
+        self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.result = copy.deepcopy(network).eval()
+        if number == 3:
+            self._label_the_rest()
+        if unknown := set(plan.freeze) - set(dict(network.backbone.named_modules())):
+            raise InputError(f"stage{number}.freeze: the backbone has no module {min(unknown)}")
+        avoid_slow_kernels(network)
+        network.train(not plan.attributes_only)
+        if plan.attributes_only:
+            network.requires_grad_(False)
+            network.attribute_layers().requires_grad_(True).train()
+        size = network.architecture.embedding_size
+        counts = [len(s.rows_of) if s.spec.crops_per_person > 1 else 1 for s in self._sets]
+        self._identities = nn.ModuleList(IdentityLoss(count, size) for count in counts).to(
+            self.device
+        )
+        self._weights = [*network.parameters(), *self._identities.parameters()]
+        self._optimisers = self._make_optimisers()
+        if number == 1 and recipe.start:
+            self._start_identities()
+
+    def parts(self) -> dict[str, object]:
+        modules = {"network": self._network, "average": self.result, "identities": self._identities}
+        return {**modules, **{type(each).__name__: each for each in self._optimisers}}
+
+    def validate(self) -> Row:
+        features = [
+            features_of(self.result, source.crops, self._size_hw(self.step - 1))
+            for source in self._held_out
+        ]
+        by_identity = self._plan.identity_weight and not self._plan.attributes_only
+        return held_out_map(
+            self._held_out,
+            features,
+            self.result.embedding if by_identity else self.result.attribute_chances,
+        )
+
+    def learn(self, random: np.random.Generator) -> Row:
+        plan, progress = self._plan, self.step / self.steps
+        rate = (
+            plan.learning_rate
+            * min(1.0, (self.step + 1) / plan.warmup_steps)
+            * math.cos(math.pi / 2 * progress) ** 2
+        )
+        for name in plan.freeze if progress >= plan.freeze_after else ():
+            self._network.backbone.get_submodule(name).requires_grad_(False)
+        losses = self._losses(random)
+        torch.stack(
+            [getattr(plan, f"{name}_weight") * loss for name, loss in losses.items()]
+        ).sum().backward()
+        average_gradients(self._weights)
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+        if (self.step + 1) % AVERAGE_EVERY == 0 or self.step + 1 == self.steps:
+            self._update_average()
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def _size_hw(self, step: int) -> tuple[int, int]:
+        small = step < self._plan.small_share * self.steps
+        return self.recipe.stored_hw if small else self._network.architecture.input_hw
+
+    def _losses(self, random: np.random.Generator) -> dict[str, Tensor]:
+        drawn = [(source, source.draw(random)) for source in self._sets]
+        crops = np.concatenate([source.crops[rows] for source, rows in drawn])
+        labels = np.concatenate([source.labels[rows] for source, rows in drawn])
+        batch = to_batch(
+            augment(crops, self._size_hw(self.step), self._plan.colour, random), self.device
+        )
+        with mixed_precision(self.device):
+            embeddings, logits = self._network(batch)
+        losses: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
+        losses["attribute"] = attribute_loss(
+            logits.float(), torch.from_numpy(labels).to(self.device)
+        )
+        parts = embeddings.float().split([len(rows) for _, rows in drawn])
+        # People are compared within their own set only: telling sets apart teaches nothing.
+        for (source, rows), part, classify in zip(drawn, parts, self._identities, strict=True):
+            if source.spec.crops_per_person > 1 and not self._plan.attributes_only:
+                people, share = (
+                    torch.from_numpy(source.people[rows]).to(self.device),
+                    len(rows) / len(crops),
+                )
+                losses["identity"] += share * classify(part, people)
+                losses["triplet"] += share * triplet_loss(part, people)
+                if self._network.pair_heads:
+                    losses["verification"] += share * verification_loss(
+                        self._network.pair_heads.verification, part, people
+                    )
+        return losses
+
+    def _make_optimisers(self) -> list[torch.optim.Optimizer]:
+        filters: list[Tensor] = []
+        decayed: list[Tensor] = []
+        plain: list[Tensor] = []
+        for weight in self._weights:
+            mixes_channels = weight.dim() == 4 and weight.shape[1] > 3
+            (
+                filters
+                if mixes_channels and self._plan.optimiser == "muon"
+                else decayed
+                if weight.dim() > 1
+                else plain
+            ).append(weight)
+        groups = [
+            {"params": decayed, "weight_decay": self._plan.weight_decay},
+            {"params": plain, "weight_decay": 0.0},
+        ]
+        optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
+        if filters:
+            dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
+            optimisers.append(Muon(filters, self._plan.weight_decay, dtype))
+        return optimisers
+
+    @torch.no_grad()
+    def _label_the_rest(self) -> None:
+        for source in self._sets:
+            if (rows := np.isnan(source.labels).any(axis=1)).any():
+                chances = self.result.attribute_chances(
+                    features_of(self.result, source.crops[rows])
+                )
+                known = source.labels[rows]
+                source.labels[rows] = np.where(np.isnan(known), chances.cpu().numpy() > 0.5, known)
+
+    @torch.no_grad()
+    def _start_identities(self) -> None:
+        """Random classes would wreck a trained embedding, so start each at its person's mean."""
+        for source, classify in zip(self._sets, self._identities, strict=True):
+            if source.spec.crops_per_person > 1:
+                rows = np.concatenate(
+                    [np.resize(rows[:: len(rows) // 4 + 1], 4) for rows in source.rows_of]
+                )
+                embeddings = self.result.embedding(features_of(self.result, source.crops[rows]))
+                means = embeddings.unflatten(0, (-1, 4)).mean(1)
+                classify.get_parameter("centres").copy_(nn.functional.normalize(means))
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        """A running mean of the weights is a usable model long before the schedule ends."""
+        rate = max(AVERAGE_RATE, min(1.0, 8 * AVERAGE_EVERY / (self.step + 1)))
+        if self._network.pair_heads and not self._plan.attributes_only:
+            self._network.pair_heads.classes = (
+                self._identities[0].get_parameter("centres").detach().clone()
+            )
+            self.result.pair_heads.classes = self._network.pair_heads.classes.clone()  # type: ignore[union-attr]
+        current = self._network.state_dict()
+        for name, value in self.result.state_dict().items():
+            if value.is_floating_point():
+                value.lerp_(current[name], rate)

@@ -1,0 +1,93 @@
+"""Running a recipe's stages in order."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import torch
+from torch import distributed
+
+from streamreid.appearance.info import ModelInfo, read_info
+from streamreid.appearance.model_file import load_model, save_model
+from streamreid.appearance.network import AttributeNetwork
+from streamreid.errors import InputError
+from trainer.data.batches import LoadedSet
+from trainer.evaluation.plots import plot_curves
+from trainer.recipe import AttributeTriplets, Recipe, Supervised
+from trainer.stages.finishing import finish
+from trainer.stages.loop import RANK, RANKS, OnStep, training_device
+from trainer.stages.supervised import SupervisedStage
+from trainer.stages.triplets import TripletStage
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe, stages: Sequence[int] = (), on_step: OnStep = lambda *progress: None
+) -> Path:
+    """Run the given stages, or all that the recipe has, and return the finished model's path.
+
+    A stage starts from the latest earlier one in `recipe.out`, or else from `recipe.start`.
+    """
+    plans = {1: recipe.stage1, 2: recipe.stage2, 3: recipe.stage3}
+    numbers = sorted(set(stages)) or [number for number, plan in plans.items() if plan]
+    chosen = {number: plan for number in numbers if (plan := plans.get(number))}
+    if not chosen or len(chosen) < len(numbers):
+        raise InputError(f"the recipe has no stage{min(set(numbers) - set(chosen), default=1)}")
+    torch.set_num_threads(recipe.threads)
+    cv2.setNumThreads(recipe.threads)
+    if RANKS > 1:
+        distributed.init_process_group("nccl" if training_device().type == "cuda" else "gloo")
+    try:
+        for number, plan in chosen.items():
+            _run_stage(number, plan, recipe, on_step)
+    finally:
+        if RANKS > 1:
+            distributed.destroy_process_group()
+    path = recipe.out / "model.safetensors"
+    if RANK == 0:
+        last = recipe.out / f"stage{numbers[-1]}.safetensors"
+        network = load_model(last).to(training_device())
+        trained, held_out = (
+            [LoadedSet(s, recipe.data, recipe.stored_hw) for s in sets]
+            for sets in (plan.sets, recipe.validation)
+        )
+        save_model(network, finish(network, read_info(last), trained, held_out), path)
+        plot_curves(sorted(recipe.out.glob("stage?.jsonl")), recipe.out / "curves.png")
+    return path
+
+
+def _run_stage(
+    number: int, plan: Supervised | AttributeTriplets, recipe: Recipe, on_step: OnStep
+) -> None:
+    torch.manual_seed(recipe.seed)
+    earlier = [
+        path for n in range(1, number) if (path := recipe.out / f"stage{n}.safetensors").exists()
+    ]
+    start = earlier[-1] if earlier else recipe.start
+    if start:
+        network, before = load_model(start), read_info(start)
+        if (
+            before.architecture.model_copy(update={"input_hw": recipe.architecture.input_hw})
+            != recipe.architecture
+        ):
+            raise InputError(f"{start}: its architecture is not the recipe's")
+        network.architecture = recipe.architecture
+    elif number == 1:
+        network = AttributeNetwork(recipe.architecture, recipe.pretrained)
+        before = ModelInfo(architecture=recipe.architecture)
+    else:
+        raise InputError(
+            f"stage {number} needs a model to start from: run stage 1 first, or give --start"
+        )
+    info = ModelInfo(
+        architecture=recipe.architecture,
+        training_data=tuple(dict.fromkeys([*before.training_data, *(s.name for s in plan.sets)])),
+        stages=(*before.stages, number),
+        notice=recipe.notice or before.notice,
+    )
+    if isinstance(plan, Supervised):
+        SupervisedStage(number, recipe, plan, network, info).run(on_step)
+    else:
+        TripletStage(recipe, plan, network, info).run(on_step)
