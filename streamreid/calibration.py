@@ -6,7 +6,8 @@ import numpy as np
 
 from streamreid.arrays import Floats
 
-MAX_CORRELATION = 0.9  # however many views agree, someone else may be dressed alike
+SLOPE_SHARE = 1.0
+LOOK_ALIKE = 0.72
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +21,12 @@ class Calibration:
     def log_ratio(self, cosines: Floats, expected: Floats | float) -> Floats:
         """log p(cosine | one person) - log p(cosine | two people).
 
-        `expected` is the cosine that each pair should have if it is one person. The two vectors
-        are taken to be normal, and correlated that much, in as many dimensions as would spread
-        strangers' cosines as they are. Where everyone looks alike, this goes to zero.
+        `expected` is the cosine that each pair should have if it is one person. Measured ratios are
+        straight lines in the cosine, flatter than two normal distributions would give, and they
+        cross zero later for pooled descriptors, in which look-alikes are more alike too. Where
+        everyone looks the same, the ratio goes to zero.
         """
         floor = max(self.different_mean, 0.0)
-        rho = np.clip((expected - floor) / (1 - floor), 0, MAX_CORRELATION)
-        cosines, rest = (cosines - floor) / (1 - floor), 1 - rho * rho
-        dimensions = ((1 - floor) / self.deviation) ** 2
-        return np.asarray(dimensions * (rho * (cosines - rho) / rest - np.log(rest) / 2))
+        lead = np.clip(expected - floor, 0, max(self.same_mean - floor, 0))
+        middle = np.maximum((expected + floor) / 2, LOOK_ALIKE * expected * expected)
+        return np.asarray(SLOPE_SHARE * lead / self.deviation**2 * (cosines - middle))

@@ -69,7 +69,7 @@ class Lookup:
         until: float = math.inf,
         limit: int = 10,
     ) -> list[Match]:
-        """Rank people, best first, by crops of one person or by a person's id, and by attributes."""
+        """Rank people, best first, by crops of one person or by an id, and by attributes."""
         if len(pictures) and person is not None:
             raise InputError("search by pictures or by --person, not both")
         if not (len(pictures) or person is not None or attributes):
@@ -107,7 +107,8 @@ class Lookup:
         known = {t.camera for t in self._gallery.tracklets.values()} if cameras else set()
         if unknown := set(cameras) - known - set(self._config.cameras):
             raise InputError(
-                f"no camera {min(unknown)!r} in the gallery; it has: {', '.join(sorted(known)) or 'none'}"
+                f"no camera {min(unknown)!r} in the gallery; "
+                f"it has: {', '.join(sorted(known)) or 'none'}"
             )
         return Filter(cameras, since, until).people(self._gallery)
 
@@ -128,7 +129,8 @@ class Lookup:
         if site is None:
             if people:
                 raise ModelError(
-                    "the gallery was made with another model, descriptor or pooling; give search the settings of that run"
+                    "the gallery was made with another model, descriptor or pooling; "
+                    "give search the settings of that run"
                 )
             return {}, None
         weights = np.array([float(len(crops))])

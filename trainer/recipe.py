@@ -29,10 +29,12 @@ class Supervised(Strict):
     optimiser: Literal["adamw", "muon"] = "adamw"
     learning_rate: float = Field(default=1.5e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
+    decay_share: float = Field(default=1.0, gt=0, le=1)  # how much of the cosine decay is run
     warmup_steps: int = Field(default=200, ge=1)
     small_share: float = Field(default=0.0, ge=0, le=1)  # this first share runs at `stored_hw`
     freeze: tuple[str, ...] = ()  # backbone modules that stop learning, which speeds up a step
     freeze_after: float = Field(default=0.0, ge=0, le=1)  # as a share of the steps
+    mix_styles: tuple[str, ...] = ()  # backbone modules whose output statistics are shuffled
     attributes_only: bool = False  # train the attribute layers, and leave the embedding as it is
     identity_weight: float = 1.0
     triplet_weight: float = 0.5

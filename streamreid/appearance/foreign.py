@@ -20,7 +20,7 @@ USUAL_HW = (256, 128)
 
 
 def open_foreign(path: Path, style: InputStyle) -> tuple[OpenVinoRunner, ModelInfo, str]:
-    """Return its runner, what can be told about it, and its id. Its first output is the embedding."""
+    """Return its runner, what can be told of it, and its id. Output 0 is the embedding."""
     if not path.is_file():
         raise ModelError(f"{path}: no such model file")
     try:

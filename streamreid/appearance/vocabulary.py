@@ -55,6 +55,12 @@ _PHRASES = {
     "lowerBodySuits": "suit trousers",
     "lowerBodyPlaid": "plaid bottoms",
     "lowerBodyThinStripes": "striped bottoms",
+    "upperBodyCasual": "casual top",
+    "lowerBodyCasual": "casual bottoms",
+    "upperBodyOther": "other top",
+    "carryingOther": "other luggage",
+    "carryingNothing": "no luggage",
+    "accessoryNothing": "no accessory",
     "footwearSneaker": "sneakers",
 }
 _UNINFORMATIVE = ("Nothing", "Other", "Casual", "footwearShoes")

@@ -117,7 +117,7 @@ def search(
         )
         if not matches[0].site_calibrated and (images or person):
             messages.print(
-                "Probabilities use the shipped calibration until this site has given enough evidence."
+                "Probabilities use the shipped calibration until the site has given evidence."
             )
 
 

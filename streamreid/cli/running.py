@@ -71,8 +71,8 @@ def run(
         return
     frames = sum(camera.frames for camera in summary.cameras.values())
     print(
-        f"People: {summary.people}. {frames} frames in {summary.seconds:.1f} s ({frames / summary.seconds:.0f} a second)."
-        + f" Results are in {out}" * bool(out)
+        f"People: {summary.people}. {frames} frames in {summary.seconds:.1f} s "
+        f"({frames / summary.seconds:.0f} a second)." + f" Results are in {out}" * bool(out)
     )
 
 

@@ -1,6 +1,6 @@
 """Joining groups of tracklets, strongest evidence first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -10,22 +10,28 @@ from streamreid.gallery.evidence import Evidence
 Likeness = Callable[[Floats, Floats], Floats]  # (cosines, those expected of one person) to log odds
 
 
-def agglomerate(sizes: list[int], evidence: Evidence, likeness: Likeness) -> list[list[int]]:
+def agglomerate(
+    sizes: list[int], evidence: Evidence, likeness: Likeness, apart: Iterable[tuple[int, int]]
+) -> list[list[int]]:
     """Join groups while the odds favour it, and return the groups in each cluster.
 
     The groups are consecutive runs of the evidence's tracklets, of the given sizes. They are
-    compared by their mean descriptors, and the evidence from place adds up.
+    compared by their mean descriptors, and the evidence from place adds up. Groups that are
+    `apart` are never joined.
     """
     firsts = np.cumsum([0, *sizes[:-1]])
     weights = np.outer(evidence.weights, evidence.weights)
     pairs = np.stack([evidence.cosines * weights, evidence.expected * weights, evidence.place])
     sums = np.add.reduceat(np.add.reduceat(pairs, firsts, axis=1), firsts, axis=2)
     np.fill_diagonal(sums[2], -np.inf)
+    for first, second in apart:
+        sums[2, first, second] = sums[2, second, first] = -np.inf
+    priors = np.maximum.reduceat(np.maximum.reduceat(evidence.prior, firsts), firsts, axis=1)
 
     def odds(rows: slice) -> Floats:
         lengths = np.sqrt(np.maximum(sums[:2].diagonal(axis1=1, axis2=2), 1e-12))
         cosines, expected = sums[:2, rows] / (lengths[:, rows, None] * lengths[:, None])
-        return np.asarray(likeness(cosines, expected) + sums[2, rows])
+        return np.asarray(priors[rows] + likeness(cosines, expected) + sums[2, rows])
 
     scores = odds(slice(None))
     clusters = {group: [group] for group in range(len(sizes))}
@@ -34,6 +40,7 @@ def agglomerate(sizes: list[int], evidence: Evidence, likeness: Likeness) -> lis
         if not scores[kept, gone] > 0:
             return list(clusters.values())
         clusters[kept] += clusters.pop(gone)
+        priors[kept] = priors[:, kept] = np.maximum(priors[kept], priors[gone])
         sums[:, kept] += sums[:, gone]
         sums[:, :, kept] += sums[:, :, gone]
         sums[2, :, gone] = scores[gone] = scores[:, gone] = -np.inf

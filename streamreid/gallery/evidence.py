@@ -1,5 +1,6 @@
 """All the evidence on whether tracklets show one person, pair by pair."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,15 @@ from streamreid.gallery.site import Site
 
 MAX_REMEMBERED_PAIRS = 200_000
 
+Prior = Callable[[Floats], Floats]  # seconds between two tracklets to log odds
+
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
     weights: Floats  # (N,)
     cosines: Floats  # (N, N), of centred descriptors
     expected: Floats  # (N, N): the cosine that each pair should have if it is one person
+    prior: Floats  # (N, N) log odds from timing; between groups the best pair counts
     place: Floats  # (N, N) log likelihood ratios from time and place; -inf where impossible
 
 
@@ -46,6 +50,23 @@ def gaps_between(tracklets: list[Tracklet]) -> Floats:
     return np.asarray(np.maximum.outer(starts, starts) - np.minimum.outer(ends, ends))
 
 
+def seen_together(groups: list[list[Tracklet]], together_s: float) -> set[tuple[int, int]]:
+    """The pairs of groups that one camera showed at the same time. They are different people."""
+    spans = sorted(
+        (t.camera, t.start, t.end, index) for index, group in enumerate(groups) for t in group
+    )
+    pairs = set()
+    present: list[tuple[str, float, float, int]] = []
+    for span in spans:
+        camera, start, end, index = span
+        present = [other for other in present if other[0] == camera and other[2] >= start]
+        for _, other_start, other_end, other in present:
+            if min(end, other_end) - start >= min(together_s, end - start, other_end - other_start):
+                pairs.add((other, index))
+        present.append(span)
+    return pairs
+
+
 class Witness:
     """Weighs tracklets by one state of what is known about the site."""
 
@@ -56,38 +77,30 @@ class Witness:
         self._reach_s = max(
             [positions.CONTINUITY_S, *(1.25 * t.slowest_s for t in self._transits.values())]
         )
-        self._known: dict[tuple[object, ...], float] = {}
+        self._known: dict[tuple[object, ...], tuple[float, float]] = {}
 
-    def weigh(self, tracklets: list[Tracklet]) -> Evidence:
+    def weigh(self, tracklets: list[Tracklet], prior: Prior) -> Evidence:
         weights = np.minimum([t.weight for t in tracklets], self._settings.full_weight)
         vectors = self.site.vectors(tracklets)
         expected = same_person_cosines(
             tracklets, self.site.current_calibration.same_mean, self._settings
         )
         np.fill_diagonal(expected, 1)
-        return Evidence(weights, vectors @ vectors.T, expected, self._place(tracklets))
+        gaps = gaps_between(tracklets)
+        timely, place = self._place(tracklets, gaps)
+        return Evidence(weights, vectors @ vectors.T, expected, prior(gaps) + timely, place)
 
     def likeness(self, cosines: Floats, expected: Floats | float) -> Floats:
-        """The log likelihood ratio from appearance. A bad view must not outweigh all else."""
-        s = self._settings
-        ratio = s.appearance_gain * self.site.current_calibration.log_ratio(
-            cosines, s.hope * expected
-        )
-        return np.asarray(
-            np.where(
-                ratio < 0,
-                s.doubt_limit * np.tanh(ratio / s.doubt_limit),
-                np.minimum(ratio, s.appearance_limit),
-            )
-        )
+        """The log likelihood ratio from appearance."""
+        return self.site.current_calibration.log_ratio(cosines, expected)
 
-    def _place(self, tracklets: list[Tracklet]) -> Floats:
-        gaps, place = gaps_between(tracklets), np.zeros((len(tracklets),) * 2)
+    def _place(self, tracklets: list[Tracklet], gaps: Floats) -> Floats:
+        """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
+        place = np.zeros((2, *gaps.shape))
         alongside = same_camera(tracklets)
-        shortest = np.minimum.outer(gaps.diagonal() * -1, gaps.diagonal() * -1)
-        together = alongside & (-gaps >= np.minimum(self._settings.together_s, shortest))
-        place[together] = -np.inf
-        near = (gaps < np.where(alongside, positions.CONTINUITY_S, self._reach_s)) & ~together
+        near = (gaps < np.where(alongside, positions.CONTINUITY_S, self._reach_s)) & ~(
+            alongside & (gaps < -self._settings.together_s)
+        )
         if not (self._overlaps or self._transits):
             near &= alongside
         if len(self._known) > MAX_REMEMBERED_PAIRS:
@@ -100,20 +113,20 @@ class Witness:
             if pair not in self._known:
                 self._known[pair] = self._pair(tracklets[row], tracklets[column])
             values.append(self._known[pair])
-        place[rows, columns] = place[columns, rows] = values
-        np.fill_diagonal(place, 0)
+        place[:, rows, columns] = place[:, columns, rows] = np.reshape(values, (-1, 2)).T
         return place
 
-    def _pair(self, earlier: Tracklet, later: Tracklet) -> float:
+    def _pair(self, earlier: Tracklet, later: Tracklet) -> tuple[float, float]:
         if later.start < earlier.start:
             earlier, later = later, earlier
         cameras, gap_s = (earlier.camera, later.camera), later.start - earlier.end
         has_paths = earlier.path_f32 and later.path_f32
         if earlier.camera == later.camera:
-            return positions.continuity(earlier, later, self._settings) if has_paths else 0.0
+            return 0.0, positions.continuity(earlier, later, self._settings) if has_paths else 0.0
         transit = self._transits.get(cameras)
-        evidence = transits.timing(gap_s, transit) if transit else 0.0
+        timing = transits.timing(gap_s, transit) if transit else 0.0
+        evidence = min(timing, 0.0)
         if has_paths and gap_s < 0 and cameras in self._overlaps:
             there, back = self._overlaps[cameras], self._overlaps[cameras[::-1]]
             evidence += positions.agreement(earlier, later, there, back, self._settings)
-        return evidence
+        return max(timing, 0.0), evidence

@@ -24,7 +24,7 @@ def describe_site(site: Site) -> Iterator[Fact]:
         {"model": site.space.id, "source": source, **asdict(calibration)},
     )
     for overlap in site.overlaps:
-        text = f"positions map from the first to the second within {overlap.error:.2f} of a person's height"
+        text = f"positions map to within {overlap.error:.2f} of a person's height"
         yield Fact(
             "overlap",
             [overlap.source, overlap.target],

@@ -17,7 +17,9 @@ from streamreid.gallery.transits import fit_transits
 
 CALIBRATION_TRACKLETS = 1000
 MIN_STRANGERS = 10  # pairs of people seen together, before the site's own calibration counts
-PRIOR_STRANGERS, PRIOR_PEOPLE = 10, 10
+NORMAL_QUARTILES = 1.349  # deviations between them
+PRIOR_STRANGERS, PRIOR_PEOPLE = 10, 5
+FEW_PAIRS = 20
 MAX_OVERLAP_LINKS, MAX_PER_PERSON = 80, 40
 
 
@@ -59,17 +61,21 @@ def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) ->
         return None
     different = cosines[rows, columns]
     share = strangers / (strangers + PRIOR_STRANGERS)
-    different_mean = _blend(shipped.different_mean, float(different.mean()), share)
-    deviation = _blend(shipped.deviation, float(different.std()), share)
+    # Quartiles, because a few of these pairs are two boxes on one person or one poster.
+    low, middle, high = np.quantile(different, (0.25, 0.5, 0.75)).tolist()
+    different_mean = _blend(shipped.different_mean, middle, share)
+    deviation = _blend(shipped.deviation, (high - low) / NORMAL_QUARTILES, share)
 
     rows, columns = np.nonzero(linked & ~alongside)
     same_mean = shipped.same_mean
     if len(rows):
         trust = reliability(np.array([t.weight for t in tracklets]), settings)
         counts = np.bincount(people[rows])
-        votes = 1 / counts[people[rows]]  # one vote a person
+        # A person has at most one vote. One with few tracklets has less: theirs were linked
+        # because they were alike, which would push the estimate up.
+        votes = counts[people[rows]] / (counts[people[rows]] + FEW_PAIRS) ** 2
         found = (votes @ cosines[rows, columns]) / (votes @ (trust[rows] * trust[columns]))
-        voters = np.count_nonzero(counts)
+        voters = float(votes.sum())
         same_mean = _blend(same_mean, float(found), voters / (voters + PRIOR_PEOPLE))
     return Calibration(same_mean, different_mean, deviation)
 

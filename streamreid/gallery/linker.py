@@ -1,7 +1,6 @@
 """The one writer of the gallery: it holds the lease, reads the log in order, and commits."""
 
 import logging
-import time
 import uuid
 from collections import defaultdict
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamreid.arrays import unit
+from streamreid.arrays import Bools, Floats, unit
 from streamreid.gallery.clustering import agglomerate
-from streamreid.gallery.evidence import Witness
+from streamreid.gallery.evidence import Prior, Witness, seen_together
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.learning import learn_site
 from streamreid.gallery.naming import name_clusters
@@ -27,6 +27,7 @@ WITNESSES = 32  # a person's tracklets nearest in time speak for the rest
 LATEST_PER_CAMERA = 400  # the site is learned from these
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
 MIN_UPDATES_TO_LEARN = 40
+HORIZONS_S = (120, 600, 3000, 15_000, 86_400)
 
 
 class Matcher:
@@ -104,7 +105,11 @@ class Matcher:
                 self._relink(tracklets)
 
     def _relink(self, loose: list[Tracklet]) -> None:
-        people, crowd = self._look_alikes(loose)
+        starts, ends = self._people.spans.T
+        absences = np.maximum(
+            min(t.start for t in loose) - ends, starts - max(t.end for t in loose)
+        )
+        people = self._look_alikes(loose, absences <= self._settings.window_s)
         nearby = self._nearby(loose)
         people |= {t.person for t in loose + nearby if t.person is not None}
         # Tracklets that nobody has claimed yet get another chance beside each new neighbour.
@@ -114,23 +119,38 @@ class Matcher:
             rest = [t for key, t in self._gallery.members[person].items() if key not in free]
             groups += [rest] if rest else []
         speakers = [self._witnesses(group, loose) for group in groups]
-        evidence = self._witness.weigh([t for group in speakers for t in group])
-        self._forbid_distant(speakers, evidence.place)
-        prior = self._settings.prior - math.log(crowd + 1)
-        joined = agglomerate(
-            list(map(len, speakers)), evidence, lambda *pair: prior + self._witness.likeness(*pair)
+        evidence = self._witness.weigh(
+            [t for group in speakers for t in group], self._prior(absences)
         )
+        apart = seen_together(groups, self._settings.together_s)
+        joined = agglomerate(list(map(len, speakers)), evidence, self._witness.likeness, apart)
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
         self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
 
-    def _look_alikes(self, loose: list[Tracklet]) -> tuple[set[int], int]:
-        """The people whom these tracklets resemble most, and how many there are in the window."""
-        spans, window_s = self._people.spans, self._settings.window_s
-        start, end = min(t.start for t in loose), max(t.end for t in loose)
-        inside = (spans[:, 1] > start - window_s) & (spans[:, 0] < end + window_s)
+    def _prior(self, absences_s: Floats) -> Prior:
+        """Two sightings are less likely one person the more people were about in between."""
+        s = self._settings
+        horizons_s = HORIZONS_S if s.learn_topology else HORIZONS_S[-1:]
+        crowds = [
+            np.count_nonzero(absences_s <= min(horizon, s.window_s)) for horizon in horizons_s
+        ]
+        odds = s.prior - s.crowd_cost * np.log1p(crowds)
+
+        def prior(gaps_s: Floats) -> Floats:
+            # Beyond the window nobody is linked: clothes change.
+            return np.where(
+                gaps_s > s.window_s,
+                -np.inf,
+                np.interp(np.log(np.maximum(gaps_s, 1)), np.log(horizons_s), odds),
+            )
+
+        return prior
+
+    def _look_alikes(self, loose: list[Tracklet], inside: Bools) -> set[int]:
+        """The people in the window whom these tracklets resemble most."""
         crowd = int(inside.sum())
         if not crowd:
-            return set(), 0
+            return set()
         site = self._witness.site
         cosines = site.vectors(loose) @ self._people.vectors.T
         cosines[:, ~inside] = -np.inf
@@ -142,7 +162,7 @@ class Matcher:
                 self._people.keys[row] for row in best[odds - math.log(crowd) > CANDIDATE_ODDS]
             }
             cosines[rows, best] = -np.inf
-        return people, crowd
+        return people
 
     def _nearby(self, loose: list[Tracklet]) -> list[Tracklet]:
         """Tracklets of about the same time, in these cameras and those that overlap them."""
@@ -167,10 +187,3 @@ class Matcher:
         distances = np.array([max(t.start - end, start - t.end, 0) for t in group])
         cutoff = np.partition(distances, WITNESSES)[WITNESSES]
         return [t for t, distance in zip(group, distances, strict=True) if distance <= cutoff]
-
-    def _forbid_distant(self, groups: list[list[Tracklet]], place: np.ndarray) -> None:
-        """Groups further apart than the window are never joined: clothes change."""
-        spans = np.array([(min(t.start for t in g), max(t.end for t in g)) for g in groups])
-        starts, ends = np.repeat(spans, list(map(len, groups)), axis=0).T
-        apart = np.subtract.outer(starts, ends) > self._settings.window_s
-        place[apart | apart.T] = -np.inf

@@ -57,8 +57,8 @@ def by_likeness(
         * reliability(own_weights, settings)
         * (shares @ reliability(weights, settings))
     )
-    evidence = settings.appearance_gain * calibration.log_ratio(cosines, expected)
-    # A query shows one view. Any of a person's tracklets may be that view, so likelihoods are mixed.
+    evidence = calibration.log_ratio(cosines, expected)
+    # A query shows one view. Any of a person's tracklets may be that view, so they are mixed.
     mixture = np.minimum(own_weights, settings.full_weight)
     totals = np.logaddexp.reduceat(evidence + np.log(mixture), firsts) - np.log(
         np.add.reduceat(mixture, firsts)

@@ -13,15 +13,12 @@ class LinkSettings:
     learn_topology: bool = True  # needs the cameras' clocks to agree
     transits: tuple[Transit, ...] = ()
 
-    half_weight: float = 0.5  # a descriptor of this weight is half signal, half noise
+    half_weight: float = 0.3  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more
     min_weight: float = 0.8  # a person is not founded on less
-    appearance_gain: float = 0.9
-    appearance_limit: float = 12.0
-    doubt_limit: float = 8.0
-    hope: float = 0.85  # real pairs fall short of the expected cosine more often than they pass it
-    same_camera_rise: float = 0.3  # the share of the way to 1 that a cosine rises within a camera
-    prior: float = 2.0
+    same_camera_rise: float = 0.15  # the share of the way to 1 that a cosine rises within a camera
+    prior: float = 2.5
+    crowd_cost: float = 1.2  # per e-fold of people; above 1, as a wrong merge is the worse error
     together_s: float = 0.3  # two tracklets in one camera for longer are two people
 
     walk_spread: float = 0.35  # per second, of where someone reappears

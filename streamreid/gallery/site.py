@@ -1,6 +1,7 @@
 """What the linker has learned about a site's cameras."""
 
 import numpy as np
+from msgspec import field
 
 from streamreid.arrays import Floats, unit
 from streamreid.calibration import Calibration
@@ -31,7 +32,7 @@ class Transit(Record, frozen=True):
 
 class Site(Record, frozen=True):
     space: Space
-    centres_f16: dict[str, bytes] = {}
+    centres_f16: dict[str, bytes] = field(default_factory=dict)
     calibration: Calibration | None = None  # None while the model's own is in use
     overlaps: tuple[Overlap, ...] = ()
     transits: tuple[Transit, ...] = ()

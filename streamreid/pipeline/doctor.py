@@ -79,7 +79,8 @@ def _detector(config: Config) -> str:
     found = int((detector.detect(picture)[0].scores > 0.5).sum())
     if not found:
         raise ModelError(f"{detector.name} finds nobody in the sample picture")
-    return f"{detector.name}: {found} people in the sample picture, {1000 * (time.perf_counter() - started):.0f} ms"
+    milliseconds = 1000 * (time.perf_counter() - started)
+    return f"{detector.name}: {found} people in the sample picture, {milliseconds:.0f} ms"
 
 
 def _camera(name: str, camera: Camera) -> str:

@@ -13,6 +13,7 @@ from streamreid.video.pictures import to_jpeg
 
 MAX_LOOKS, MAX_PATH_POINTS = 48, 64
 PATH_STEP_S = 0.35
+FRESH_VIEW_S = 1.0  # looks closer together than this mostly repeat each other
 THUMBNAIL_HW = (128, 64)
 
 
@@ -96,7 +97,7 @@ class TrackletBuilder:
             end=end,
             closed=draft.closed,
             space=self._space,
-            weight=float(quality.sum()),
+            weight=float(quality.sum() * min(1, (1 + (end - start) / FRESH_VIEW_S) / len(looks))),
             descriptor_f16=pack(
                 pool(np.array([look.descriptor for look in looks]), self._pooling, weights)
             ),

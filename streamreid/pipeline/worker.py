@@ -50,7 +50,7 @@ def run(
     stop: threading.Event | None = None,
     progress: Progress | None = None,
 ) -> Summary:
-    """Follow people through the config's cameras until they end, the time is up or `stop` is set."""
+    """Follow people through the cameras until they end, the time is up or `stop` is set."""
     began = time.perf_counter()
     if (video or report) and out is None:
         raise InputError("--video and --report need --out DIR to write into")

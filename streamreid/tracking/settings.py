@@ -6,18 +6,18 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class TrackerSettings:
     # How people move, and how well boxes fit them.
-    start_speed: float = 0.5
+    start_speed: float = 0.3
     sideways_acceleration: float = 0.4
-    vertical_acceleration: float = 0.1
+    vertical_acceleration: float = 0.2
     growth_acceleration: float = 0.05
     wander: float = 0.04
     width_wander: float = 0.08
-    momentum_s: float = 3.0
-    centre_noise: float = 0.025
+    momentum_s: float = 6.0
+    centre_noise: float = 0.015
     top_noise: float = 0.02
     bottom_noise: float = 0.04
     width_noise: float = 0.05
-    weak_noise: float = 2.0  # noise grows by this much as the score falls to zero
+    weak_noise: float = 4.0  # noise grows by this much as the score falls to zero
     tail: float = 4.0  # Student's degrees of freedom: boxes are often far off
 
     # Evidence for a match, in nats.
@@ -26,21 +26,21 @@ class TrackerSettings:
     score_gain: float = 3.0
     lost_cost: float = 1.0
     unconfirmed_cost: float = 2.0
-    appearance_gain: float = 0.6
+    appearance_gain: float = 1.0
     appearance_limit: float = 6.0
-    ambiguity: float = 6.0  # appearance is consulted when a rival comes this close
+    ambiguity: float = 5.0  # appearance is consulted when a rival comes this close
 
     # The life of a track.
     min_score: float = 0.1
-    start_score: float = 0.5
-    start_overlap: float = 0.5  # a box that overlaps a tracked one by more starts no track
+    start_score: float = 0.6
+    start_overlap: float = 0.65  # a box that overlaps a tracked one by more starts no track
     start_inside: float = 0.9
     confirm_hits: int = 3
     max_gap_s: float = 2.0
     weak_gap_s: float = 0.7  # a weak box may continue a track only this soon after it was seen
 
     # Appearance of a track.
-    look_every_s: float = 0.35
+    look_every_s: float = 0.55
     clean_quality: float = 0.3
     template_memory: float = 0.9
-    split_doubt: float = 5.0
+    split_doubt: float = 8.0

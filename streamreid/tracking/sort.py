@@ -68,7 +68,7 @@ class _Track:
     def box(self) -> Floats:
         x, y, area, aspect = self._filter.x[:4]
         half = np.sqrt(np.abs([area * aspect, area / aspect])) / 2
-        return np.concatenate([(x, y) - half, (x, y) + half])
+        return np.concatenate([-half, half]) + np.array([x, y, x, y])
 
 
 def _measure(box_xyxy: Floats) -> Floats:

@@ -88,7 +88,9 @@ class Tracker:
         self._learn_contrast(cosines, looks, matches)
         for row, column in matches.items():
             track = self._tracks[column]
-            track.weakest = min(track.weakest, (float(margins[row, column]), time))
+            # Of matches that are all beyond doubt, the first counts as the weakest.
+            margin = min(float(margins[row, column]), self._settings.ambiguity)
+            track.weakest = min(track.weakest, (margin, time))
             self._model.correct(track.motion, found.boxes_xyxy[row], found.scores[row])
             self._record(track, time, float(found.scores[row]), looks.get(row), step)
         for row in self._newcomers(found, list(matches)):

@@ -41,7 +41,7 @@ class Recording:
     def frames(
         self, rate_hz: float | None = None, duration_s: float | None = None
     ) -> Iterator[Frame]:
-        """Yield frames at about `rate_hz`, and always the last one, so that tracks reach the end."""
+        """Yield frames at about `rate_hz`, and always the last, so that tracks reach the end."""
         pace = Pace(rate_hz) if rate_hz else None
         skipped: tuple[float, LazyPicture] | None = None
         self.frames_read = 0

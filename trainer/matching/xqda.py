@@ -44,7 +44,7 @@ def fit_xqda(vectors: Floats, people: Ints, views: Ints) -> Xqda:
 
 
 def _pair_scatter(vectors: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """The sum of (x - y)(x - y)' over the ordered pairs within each group, and how many there are."""
+    """The sum of (x - y)(x - y)' over the ordered pairs in each group, and their number."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     sums = np.zeros((len(sizes), vectors.shape[1]))
     np.add.at(sums, group_of, vectors)

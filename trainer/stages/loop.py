@@ -110,7 +110,8 @@ class Stage(ABC):
             pickle.UnpicklingError,
         ) as error:
             raise InputError(
-                f"{path}: expected a whole checkpoint of this recipe; delete it to start the stage again"
+                f"{path}: expected a whole checkpoint of this recipe; "
+                "delete it to start the stage again"
             ) from error
         self.step = state["step"]
         log.info(

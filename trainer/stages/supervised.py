@@ -3,6 +3,7 @@
 import copy
 import math
 from collections import defaultdict
+from contextlib import ExitStack
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from trainer.precision import avoid_slow_kernels, has_bfloat16, mixed_precision
 from trainer.recipe import Recipe, Supervised
 from trainer.stages.loop import Row, Stage, average_gradients
 from trainer.stages.validation import features_of, held_out_map, to_batch
+from trainer.styles import mix_styles
 
 AVERAGE_EVERY, AVERAGE_RATE = 8, 0.02
 
@@ -44,8 +46,10 @@ class SupervisedStage(Stage):
         self.result = copy.deepcopy(network).eval()
         if number == 3:
             self._label_the_rest()
-        if unknown := set(plan.freeze) - set(dict(network.backbone.named_modules())):
-            raise InputError(f"stage{number}.freeze: the backbone has no module {min(unknown)}")
+        if unknown := {*plan.freeze, *plan.mix_styles} - set(
+            dict(network.backbone.named_modules())
+        ):
+            raise InputError(f"stage{number}: the backbone has no module {min(unknown)}")
         avoid_slow_kernels(network)
         network.train(not plan.attributes_only)
         if plan.attributes_only:
@@ -82,7 +86,7 @@ class SupervisedStage(Stage):
         rate = (
             plan.learning_rate
             * min(1.0, (self.step + 1) / plan.warmup_steps)
-            * math.cos(math.pi / 2 * progress) ** 2
+            * math.cos(math.pi / 2 * progress * plan.decay_share) ** 2
         )
         for name in plan.freeze if progress >= plan.freeze_after else ():
             self._network.backbone.get_submodule(name).requires_grad_(False)
@@ -111,7 +115,11 @@ class SupervisedStage(Stage):
         batch = to_batch(
             augment(crops, self._size_hw(self.step), self._plan.colour, random), self.device
         )
-        with mixed_precision(self.device):
+        with mixed_precision(self.device), ExitStack() as hooks:
+            for name in self._plan.mix_styles:
+                hooks.enter_context(
+                    self._network.backbone.get_submodule(name).register_forward_hook(mix_styles)
+                )
             embeddings, logits = self._network(batch)
         losses: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
         losses["attribute"] = attribute_loss(

@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import pytest
+
+import streamreid  # noqa: F401  (sets the libraries' opt-outs before any of them is imported)
+from tests.servers import MediaServer, RedisServer
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def own_gallery(tmp_path, monkeypatch):
+    """No test touches the developer's gallery."""
+    monkeypatch.setenv("STREAMREID_DATA", str(tmp_path / "default-data"))
+    monkeypatch.delenv("STREAMREID_REDIS", raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the footage and weights in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def yolo(shared):
+    return str(shared / "weights" / "yolo26n.pt")
+
+
+@pytest.fixture(scope="session")
+def footage(shared):
+    return shared / "data" / "footage"
+
+
+@pytest.fixture(scope="session")
+def scene_dir(tmp_path_factory):
+    """The demo scene's videos and truth."""
+    from streamreid.demo.scene import demo_scene
+
+    folder = tmp_path_factory.mktemp("scene")
+    demo_scene().write(folder)
+    return folder
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def media_server(tmp_path):
+    with MediaServer(tmp_path) as server:
+        yield server
