@@ -6,8 +6,7 @@ import numpy as np
 
 from streamreid.arrays import Floats
 
-SLOPE_SHARE = 1.0
-LOOK_ALIKE = 0.72
+LOOK_ALIKE = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +21,11 @@ class Calibration:
         """log p(cosine | one person) - log p(cosine | two people).
 
         `expected` is the cosine that each pair should have if it is one person. Measured ratios are
-        straight lines in the cosine, flatter than two normal distributions would give, and they
+        straight lines in the cosine, as for two normal distributions, but they
         cross zero later for pooled descriptors, in which look-alikes are more alike too. Where
         everyone looks the same, the ratio goes to zero.
         """
         floor = max(self.different_mean, 0.0)
         lead = np.clip(expected - floor, 0, max(self.same_mean - floor, 0))
         middle = np.maximum((expected + floor) / 2, LOOK_ALIKE * expected * expected)
-        return np.asarray(SLOPE_SHARE * lead / self.deviation**2 * (cosines - middle))
+        return np.asarray(lead / self.deviation**2 * (cosines - middle))

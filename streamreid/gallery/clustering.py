@@ -21,7 +21,10 @@ def agglomerate(
     """
     firsts = np.cumsum([0, *sizes[:-1]])
     weights = np.outer(evidence.weights, evidence.weights)
-    pairs = np.stack([evidence.cosines * weights, evidence.expected * weights, evidence.place])
+    common = np.add.outer(evidence.commonness, evidence.commonness) / 2
+    pairs = np.stack(
+        [evidence.cosines * weights, evidence.expected * weights, evidence.place, common * weights]
+    )
     sums = np.add.reduceat(np.add.reduceat(pairs, firsts, axis=1), firsts, axis=2)
     np.fill_diagonal(sums[2], -np.inf)
     for first, second in apart:
@@ -31,6 +34,7 @@ def agglomerate(
     def odds(rows: slice) -> Floats:
         lengths = np.sqrt(np.maximum(sums[:2].diagonal(axis1=1, axis2=2), 1e-12))
         cosines, expected = sums[:2, rows] / (lengths[:, rows, None] * lengths[:, None])
+        cosines -= sums[3, rows] / np.outer(lengths[0, rows], lengths[0])
         return np.asarray(priors[rows] + likeness(cosines, expected) + sums[2, rows])
 
     scores = odds(slice(None))

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamreid.arrays import Floats
-from streamreid.gallery import positions, transits
+from streamreid.gallery import transits
+from streamreid.gallery.cohort import Cohort
+from streamreid.gallery.continuity import CONTINUITY_S, continuity
+from streamreid.gallery.overlaps import FloorMap, Footprints, agreement, misses
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Site
@@ -14,12 +17,14 @@ from streamreid.gallery.site import Site
 MAX_REMEMBERED_PAIRS = 200_000
 
 Prior = Callable[[Floats], Floats]  # seconds between two tracklets to log odds
+Steps = dict[tuple[int, str], tuple[Footprints, Floats]]  # by tracklet and other camera
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
     weights: Floats  # (N,)
     cosines: Floats  # (N, N), of centred descriptors
+    commonness: Floats  # (N,), to be taken off each tracklet's cosines
     expected: Floats  # (N, N): the cosine that each pair should have if it is one person
     prior: Floats  # (N, N) log odds from timing; between groups the best pair counts
     place: Floats  # (N, N) log likelihood ratios from time and place; -inf where impossible
@@ -72,11 +77,10 @@ class Witness:
 
     def __init__(self, site: Site, settings: LinkSettings) -> None:
         self.site, self._settings = site, settings
-        self._overlaps = {(o.source, o.target): o for o in site.overlaps}
+        self.cohort = Cohort(np.empty((0, 0)))
+        self._overlaps = {(o.source, o.target): FloorMap(o) for o in site.overlaps}
         self._transits = {(t.source, t.target): t for t in (*site.transits, *settings.transits)}
-        self._reach_s = max(
-            [positions.CONTINUITY_S, *(1.25 * t.slowest_s for t in self._transits.values())]
-        )
+        self._reach_s = max([CONTINUITY_S, *(1.25 * t.slowest_s for t in self._transits.values())])
         self._known: dict[tuple[object, ...], tuple[float, float]] = {}
 
     def weigh(self, tracklets: list[Tracklet], prior: Prior) -> Evidence:
@@ -88,7 +92,14 @@ class Witness:
         np.fill_diagonal(expected, 1)
         gaps = gaps_between(tracklets)
         timely, place = self._place(tracklets, gaps)
-        return Evidence(weights, vectors @ vectors.T, expected, prior(gaps) + timely, place)
+        return Evidence(
+            weights,
+            vectors @ vectors.T,
+            self._settings.commonness_cost * self.cohort.commonness(vectors),
+            expected,
+            prior(gaps) + timely,
+            place,
+        )
 
     def likeness(self, cosines: Floats, expected: Floats | float) -> Floats:
         """The log likelihood ratio from appearance."""
@@ -98,35 +109,49 @@ class Witness:
         """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
         place = np.zeros((2, *gaps.shape))
         alongside = same_camera(tracklets)
-        near = (gaps < np.where(alongside, positions.CONTINUITY_S, self._reach_s)) & ~(
+        near = (gaps < np.where(alongside, CONTINUITY_S, self._reach_s)) & ~(
             alongside & (gaps < -self._settings.together_s)
         )
         if not (self._overlaps or self._transits):
             near &= alongside
         if len(self._known) > MAX_REMEMBERED_PAIRS:
             self._known.clear()
-        states = [(t.key, t.sequence) for t in tracklets]
+        keys = [t.key for t in tracklets]
+        steps: Steps = {}
         rows, columns = np.nonzero(np.triu(near, 1))
         values = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            pair = states[row], states[column]
+            # A pair's evidence stands until the one that ends first is seen again.
+            pair = keys[row], keys[column], min(tracklets[row].end, tracklets[column].end)
             if pair not in self._known:
-                self._known[pair] = self._pair(tracklets[row], tracklets[column])
+                self._known[pair] = self._pair(tracklets[row], tracklets[column], steps)
             values.append(self._known[pair])
         place[:, rows, columns] = place[:, columns, rows] = np.reshape(values, (-1, 2)).T
         return place
 
-    def _pair(self, earlier: Tracklet, later: Tracklet) -> tuple[float, float]:
+    def _pair(self, earlier: Tracklet, later: Tracklet, steps: Steps) -> tuple[float, float]:
         if later.start < earlier.start:
             earlier, later = later, earlier
         cameras, gap_s = (earlier.camera, later.camera), later.start - earlier.end
         has_paths = earlier.path_f32 and later.path_f32
         if earlier.camera == later.camera:
-            return 0.0, positions.continuity(earlier, later, self._settings) if has_paths else 0.0
+            return 0.0, continuity(earlier, later, self._settings) if has_paths else 0.0
         transit = self._transits.get(cameras)
         timing = transits.timing(gap_s, transit) if transit else 0.0
         evidence = min(timing, 0.0)
         if has_paths and gap_s < 0 and cameras in self._overlaps:
-            there, back = self._overlaps[cameras], self._overlaps[cameras[::-1]]
-            evidence += positions.agreement(earlier, later, there, back, self._settings)
+            evidence += self._agreement(earlier, later, steps)
         return max(timing, 0.0), evidence
+
+    def _agreement(self, first: Tracklet, second: Tracklet, steps: Steps) -> float:
+        sides = []
+        for tracklet, other in ((first, second), (second, first)):
+            floor, key = self._overlaps[tracklet.camera, other.camera], (id(tracklet), other.camera)
+            if key not in steps:
+                steps[key] = (prints := Footprints.of(tracklet)), floor.carry(prints)
+            sides.append((*steps[key], floor.error))
+        there, back = (
+            misses(carried, source, target) / error
+            for (source, carried, error), (target, _, _) in (sides, sides[::-1])
+        )
+        return agreement(there, back, self._settings)

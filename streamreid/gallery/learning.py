@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from streamreid.calibration import Calibration
 from streamreid.gallery.centring import fit_centres
 from streamreid.gallery.evidence import gaps_between, reliability, same_camera
-from streamreid.gallery.positions import fit_overlaps
+from streamreid.gallery.overlaps import fit_overlaps
 from streamreid.gallery.records import Space, Tracklet, pack
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Overlap, Site, descriptors_of

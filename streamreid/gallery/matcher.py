@@ -11,11 +11,12 @@ import numpy as np
 
 from streamreid.arrays import Bools, Floats, unit
 from streamreid.gallery.clustering import agglomerate
+from streamreid.gallery.cohort import Cohort
+from streamreid.gallery.continuity import CONTINUITY_S
 from streamreid.gallery.evidence import Prior, Witness, seen_together
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.learning import learn_site
 from streamreid.gallery.naming import name_clusters
-from streamreid.gallery.positions import CONTINUITY_S
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.table import Table
@@ -23,6 +24,7 @@ from streamreid.gallery.table import Table
 CANDIDATES = 3  # the most alike people that each tracklet is weighed against
 CANDIDATE_ODDS = -6.0  # unless their looks alone put them below this
 TRACKLETS_AT_ONCE = 24
+YOUNG = 6  # updates
 WITNESSES = 32  # a person's tracklets nearest in time speak for the rest
 LATEST_PER_CAMERA = 400  # the site is learned from these
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
@@ -41,7 +43,7 @@ class Matcher:
             (t for t in gallery.tracklets.values() if t.space == space), key=lambda t: t.end
         )
         self._note(own)
-        self.index({t.person for t in own if t.person is not None})
+        self._index_everyone({t.person for t in own if t.person is not None})
 
     def link(self, keys: list[str]) -> None:
         """Place tracklets that have just been stored or changed."""
@@ -54,7 +56,13 @@ class Matcher:
             min(MIN_UPDATES_TO_LEARN, 2 * known), known / 2, len(self._people.keys) / 4
         ):
             self.reconsider()
-        self._relink_all(keys, TRACKLETS_AT_ONCE)
+        # Another second adds little to a long tracklet that has its person.
+        due = [
+            t.key
+            for t in tracklets
+            if t.closed or t.person is None or t.sequence <= YOUNG or t.sequence % 3 == 0
+        ]
+        self._relink_all(due, TRACKLETS_AT_ONCE)
 
     def reconsider(self) -> None:
         """Learn the site anew, and link the latest tracklets again by it."""
@@ -64,7 +72,7 @@ class Matcher:
         site = learn_site(self._witness.site.space, linked, self._settings)
         self._gallery.write("site", self._space, site)
         self._witness, self._updates = Witness(site, self._settings), 0
-        self.index(list(self._people.keys))
+        self._index_everyone(list(self._people.keys))
         self._relink_all([t.key for t in latest[-RECONSIDERED:]], RECONSIDERED)
 
     def index(self, people: Iterable[int]) -> None:
@@ -87,6 +95,10 @@ class Matcher:
         )
         for person, mean, span in zip(groups, means, spans, strict=True):
             self._people.put(person, mean, span)
+
+    def _index_everyone(self, people: Iterable[int]) -> None:
+        self.index(people)
+        self._witness.cohort = Cohort(self._people.vectors[np.argsort(self._people.spans[:, 1])])
 
     def _current(self, keys: Iterable[str]) -> list[Tracklet]:
         return [self._gallery.tracklets[key] for key in keys if key in self._gallery.tracklets]

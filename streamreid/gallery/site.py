@@ -16,7 +16,7 @@ class Overlap(Record, frozen=True):
     source: str
     target: str
     homography: tuple[float, ...]  # 3x3, on heights of the picture
-    support: tuple[tuple[float, float], ...]  # source points near which it is known to hold
+    support: tuple[tuple[int, int], ...]  # cells of the source picture in which it is known to hold
     error: float  # the median miss, in heights of the person
 
 

@@ -125,4 +125,4 @@ class RedisStore:
         try:
             yield
         except redis.RedisError as error:
-            raise StoreError(f"{self.label}: {first_line(error)}") from None
+            raise StoreError(f"{self.label}: {first_line(error).rstrip('.')}") from None

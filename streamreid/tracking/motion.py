@@ -40,15 +40,16 @@ class MotionModel:
             + s.vertical_acceleration**2 * np.outer(rise, rise)
             + s.growth_acceleration**2 * np.outer(grow, grow)
         )
+        self._start_speed = np.diag([s.start_speed**2, 0, 0]) + s.start_rise**2 * np.outer(
+            rise, rise
+        )
         self._wander = np.diag(np.array([s.wander] * 3 + [s.width_wander] + [0] * 3) ** 2)
 
     def start(self, box_xyxy: Floats, score: float) -> Motion:
         state = np.append(box_xyxy @ TO_MEASURES, np.zeros(3))
         covariance = np.zeros((7, 7))
         covariance[:4, :4] = np.diag(self._noise * self._roughness(np.array(score)))
-        covariance[4:, 4:] = (
-            self._acceleration / self._acceleration[0, 0] * self._settings.start_speed**2
-        )
+        covariance[4:, 4:] = self._start_speed
         return Motion(state, covariance * _height(state) ** 2)
 
     def predict(self, motions: list[Motion], seconds: float) -> None:

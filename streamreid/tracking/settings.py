@@ -6,7 +6,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class TrackerSettings:
     # How people move, and how well boxes fit them.
-    start_speed: float = 0.3
+    start_speed: float = 1.0  # wide enough for someone running
+    start_rise: float = 0.5
     sideways_acceleration: float = 0.4
     vertical_acceleration: float = 0.2
     growth_acceleration: float = 0.05
@@ -18,16 +19,16 @@ class TrackerSettings:
     bottom_noise: float = 0.04
     width_noise: float = 0.05
     weak_noise: float = 4.0  # noise grows by this much as the score falls to zero
-    tail: float = 4.0  # Student's degrees of freedom: boxes are often far off
+    tail: float = 6.0  # Student's degrees of freedom: boxes are often far off
 
     # Evidence for a match, in nats.
     match_bias: float = -1.0
     overlap_gain: float = 2.0
     score_gain: float = 3.0
     lost_cost: float = 1.0
-    unconfirmed_cost: float = 2.0
+    unconfirmed_cost: float = 1.0
     appearance_gain: float = 1.0
-    appearance_limit: float = 6.0
+    appearance_limit: float = 12.0
     ambiguity: float = 5.0  # appearance is consulted when a rival comes this close
 
     # The life of a track.
@@ -42,5 +43,5 @@ class TrackerSettings:
     # Appearance of a track.
     look_every_s: float = 0.55
     clean_quality: float = 0.3
-    template_memory: float = 0.9
-    split_doubt: float = 8.0
+    template_memory: float = 0.85
+    split_doubt: float = 6.0

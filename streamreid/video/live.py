@@ -1,6 +1,7 @@
 """A live camera: a thread reads without pause and keeps only the newest frame."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -15,14 +16,9 @@ from streamreid.video.source import LiveSource
 SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
 FIRST_FRAME_S = 20.0  # a new connection may have to wait for a distant key frame
 MAX_RETRY_S = 4.0
-OPTIONS = {
-    "rtsp_transport": "tcp",
-    "allowed_media_types": "video",
-    "timeout": str(int(SILENCE_S * 1e6)),
-    "rw_timeout": str(int(SILENCE_S * 1e6)),
-    "analyzeduration": "200000",
-    "fpsprobesize": "0",
-}
+PROBE = {"analyzeduration": "200000", "fpsprobesize": "0"}
+NETWORK = PROBE | {"timeout": str(round(SILENCE_S * 1e6))}
+RTSP = NETWORK | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
 LOGIN_REFUSED = (av.error.HTTPUnauthorizedError, av.error.HTTPForbiddenError)
 log = logging.getLogger(__name__)
 
@@ -37,16 +33,30 @@ class CameraDownError(Exception):
 
 def stream_frames(source: LiveSource) -> Iterator[av.VideoFrame]:
     """Yield one connection's frames. It always ends by raising `CameraDownError`."""
+    options = PROBE if source.format else RTSP if source.label.startswith("rtsp") else NETWORK
     for address in source.addresses:
         try:
-            with av.open(address, format=source.format, container_options=OPTIONS) as container:
-                yield from _decode(container)
+            with av.open(address, format=source.format, container_options=options) as container:
+                # These come as fast as they are read, where a camera sets its own pace.
+                in_bursts = container.format.name == "hls" or bool(container.duration)
+                yield from _in_real_time(_decode(container)) if in_bursts else _decode(container)
         except LOGIN_REFUSED:
             continue
         except av.FFmpegError as error:  # its own text holds the whole URL
             raise CameraDownError(error.strerror or "connection failed") from None
         raise CameraDownError("the stream ended")
     raise CameraDownError("the user name or password was refused", login_refused=True)
+
+
+def _in_real_time(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    offset = math.inf  # from the stream's clock to ours
+    for frame in frames:
+        if frame.pts is not None:
+            early_s = frame.time + offset - time.monotonic()
+            if abs(early_s) > SILENCE_S:
+                offset, early_s = time.monotonic() - frame.time, 0
+            time.sleep(max(early_s, 0))
+        yield frame
 
 
 def _decode(container: "av.container.InputContainer") -> Iterator[av.VideoFrame]:

@@ -1,6 +1,7 @@
 """Noticing that a scene has not changed, so that the detector can rest."""
 
 import cv2
+import numpy as np
 
 from streamreid.arrays import Image
 
@@ -11,7 +12,8 @@ LONGEST_REST_S = 5.0
 
 class Stillness:
     def __init__(self) -> None:
-        self._reference: Image | None = None
+        self._reference: Image = np.empty(0)
+        self._shape: tuple[int, ...] = ()
         self._since = 0.0
 
     def is_still(self, picture_rgb: Image, time: float) -> bool:
@@ -19,13 +21,8 @@ class Stillness:
         height = max(1, WIDTH * picture_rgb.shape[0] // picture_rgb.shape[1])
         sampled = cv2.resize(picture_rgb, (2 * WIDTH, 2 * height))
         small = cv2.resize(sampled, (WIDTH, height))  # each cell is now a mean of 16 pixels
-        reference = self._reference
-        fresh = (
-            reference is not None
-            and reference.shape == small.shape
-            and 0 <= time - self._since < LONGEST_REST_S
-        )
-        if fresh and reference is not None and cv2.norm(small, reference, cv2.NORM_INF) <= CHANGE:
+        comparable = picture_rgb.shape == self._shape and 0 <= time - self._since < LONGEST_REST_S
+        if comparable and cv2.norm(small, self._reference, cv2.NORM_INF) <= CHANGE:
             return True
-        self._reference, self._since = small, time
+        self._reference, self._shape, self._since = small, picture_rgb.shape, time
         return False

@@ -47,6 +47,10 @@ def test_tracks_hold_at_any_frame_rate(fps):
     assert [len(trail) for trail in trails] == [6 * fps] * 2
 
 
+def test_runner_is_tracked_at_five_frames_a_second():
+    assert [len(t) for t in follow(np.arange(0, 2, 0.2), lambda t: found(box(280 * t)))] == [10]
+
+
 def test_tracks_hold_over_uneven_gaps():
     times = np.cumsum(np.random.default_rng(1).choice([0.03, 0.1, 0.6], 40))
     assert len(follow(times, lambda t: found(box(70 * t)))) == 1

@@ -1,0 +1,28 @@
+"""How common an outfit is. A match on a white shirt and dark trousers says less than most."""
+
+import numpy as np
+
+from streamreid.arrays import Floats
+
+MIN_PEOPLE, MAX_PEOPLE = 60, 1200
+# The very nearest may be the same person under other ids, so the next few are taken.
+NEAREST, FARTHEST = 3, 10
+
+
+class Cohort:
+    """A sample of the site's people, as (N, D) centred unit vectors."""
+
+    def __init__(self, people: Floats) -> None:
+        self._people = people[-MAX_PEOPLE:].copy()
+        self._usual = 0.0
+        if len(people) >= MIN_PEOPLE:
+            self._usual = float(
+                self.commonness(self._people[:: len(self._people) // 200 + 1]).mean()
+            )
+
+    def commonness(self, vectors: Floats) -> Floats:
+        """How much closer than usual each vector's look-alikes are, in cosine."""
+        if len(self._people) < MIN_PEOPLE:
+            return np.zeros(len(vectors))
+        nearest = np.sort(vectors @ self._people.T, axis=1)[:, -FARTHEST:-NEAREST]
+        return np.maximum(nearest.mean(axis=1) - self._usual, 0)
