@@ -71,7 +71,8 @@ def main() -> None:
             idf1 = [score_run(out, truth)["IDF1"] for out in outs]
         own, peer = map(statistics.median, zip(*rates, strict=True))
         print(
-            f"| {name} | {own:.0f} | {peer:.0f} | {own / peer:.1f} | {idf1[0]:.1f} | {idf1[1]:.1f} |",
+            f"| {name} | {own:.0f} | {peer:.0f} | {own / peer:.1f} "
+            f"| {idf1[0]:.1f} | {idf1[1]:.1f} |",
             flush=True,
         )
 

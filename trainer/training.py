@@ -51,7 +51,7 @@ def train(
         network = load_model(last).to(training_device())
         trained, held_out = (
             [LoadedSet(s, recipe.data, recipe.stored_hw) for s in sets]
-            for sets in (plan.sets, recipe.validation)
+            for sets in (chosen[numbers[-1]].sets, recipe.validation)
         )
         save_model(network, finish(network, read_info(last), trained, held_out), path)
         plot_curves(sorted(recipe.out.glob("stage?.jsonl")), recipe.out / "curves.png")

@@ -1,6 +1,7 @@
 """The gallery's records, in memory. Any process can follow them; only the linker changes them."""
 
 from collections import defaultdict
+from typing import Any
 
 from streamreid.errors import InputError, StoreError
 from streamreid.gallery.records import FORMAT_VERSION, Head, Tracklet, decode, encode
@@ -26,7 +27,7 @@ class Gallery:
         self.recordings: dict[str, float] = {}  # by `recording_key`: when it starts
         self.members: dict[int, dict[str, Tracklet]] = defaultdict(dict)
         self.unsaved: dict[str, bytes | None] = {}
-        self._tables: dict[str, tuple[dict, type]] = {  # type: ignore[type-arg]
+        self._tables: dict[str, tuple[dict[str, Any], type]] = {
             "tracklet": (self.tracklets, Tracklet),
             "alias": (self.aliases, int),
             "site": (self.sites, Site),

@@ -121,7 +121,7 @@ def _fit(cameras: list[str], points: list[Floats], people: Ints) -> Overlap | No
     return Overlap(cameras[0], cameras[1], tuple(homography.ravel().tolist()), support, error)
 
 
-def _carry(homography: Floats, feet: Floats) -> Floats:
+def _carry(homography: np.ndarray, feet: Floats) -> Floats:
     projected = feet @ homography[:, :2].T + homography[:, 2]
     carried = projected[:, :2] / np.where(projected[:, 2:] == 0, 1e-9, projected[:, 2:])
     carried[:, 1] = np.minimum(carried[:, 1], 1)  # a box stops at the picture's lower edge

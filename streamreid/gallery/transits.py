@@ -21,11 +21,12 @@ def fit_transits(people: Iterable[list[Tracklet]]) -> tuple[Transit, ...]:
         for earlier, later in itertools.pairwise(tracklets):
             if earlier.camera != later.camera and later.start - earlier.end < LONGEST_S:
                 gaps[earlier.camera, later.camera].append(later.start - earlier.end)
-    return tuple(
-        Transit(source, target, *np.quantile(seconds, (0.1, 0.9)).tolist(), links=len(seconds))
-        for (source, target), seconds in sorted(gaps.items())
-        if len(seconds) >= MIN_LINKS
-    )
+    transits = []
+    for (source, target), seconds in sorted(gaps.items()):
+        if len(seconds) >= MIN_LINKS:
+            fastest_s, slowest_s = np.quantile(seconds, (0.1, 0.9)).tolist()
+            transits.append(Transit(source, target, fastest_s, slowest_s, len(seconds)))
+    return tuple(transits)
 
 
 def timing(gap_s: float, transit: Transit) -> float:

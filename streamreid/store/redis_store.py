@@ -74,7 +74,7 @@ class RedisStore:
             return bool(self._redis.xrange(LOG, entry_id, entry_id))
 
     def commit(self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes) -> int:
-        arguments: list[object] = [
+        arguments: list[bytes | str | int] = [
             owner,
             json.dumps(consumed),
             json.dumps(list(records)),

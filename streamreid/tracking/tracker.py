@@ -171,7 +171,8 @@ class Tracker:
 
     def _newcomers(self, found: Detections, taken: list[int]) -> list[int]:
         """Strong unmatched boxes, less second boxes on someone who already has one."""
-        s, boxes, rows = self._settings, found.boxes_xyxy, []
+        s, boxes = self._settings, found.boxes_xyxy
+        rows: list[int] = []
         for row in np.argsort(-found.scores):
             if row not in taken and found.scores[row] >= s.start_score:
                 box, others = boxes[row : row + 1], boxes[taken + rows]

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 
 import av
@@ -31,7 +31,7 @@ class CameraDownError(Exception):
         self.login_refused = login_refused
 
 
-def stream_frames(source: LiveSource) -> Iterator[av.VideoFrame]:
+def stream_frames(source: LiveSource) -> Generator[av.VideoFrame]:
     """Yield one connection's frames. It always ends by raising `CameraDownError`."""
     options = PROBE if source.format else RTSP if source.label.startswith("rtsp") else NETWORK
     for address in source.addresses:
@@ -51,7 +51,7 @@ def stream_frames(source: LiveSource) -> Iterator[av.VideoFrame]:
 def _in_real_time(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     offset = math.inf  # from the stream's clock to ours
     for frame in frames:
-        if frame.pts is not None:
+        if frame.time is not None:
             early_s = frame.time + offset - time.monotonic()
             if abs(early_s) > SILENCE_S:
                 offset, early_s = time.monotonic() - frame.time, 0

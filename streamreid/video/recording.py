@@ -1,7 +1,7 @@
 """Video files and image folders: nothing is dropped, and time is the recording's own."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -58,7 +58,7 @@ class Recording:
         if skipped:
             yield Frame(self.camera, self.frames_read, self.start + skipped[0], skipped[1]())
 
-    def _decode(self) -> Iterator[tuple[float, LazyPicture]]:
+    def _decode(self) -> Generator[tuple[float, LazyPicture]]:
         if self._pictures:
             self.length_s = len(self._pictures) / self.fps
             for index, path in enumerate(self._pictures):

@@ -15,7 +15,7 @@ PRID_SHARED = 200  # only the first people of each camera are in both
 def viper_benchmark(root: Path) -> Benchmark:
     probes, gallery = (
         [
-            [Sample(p, *numbers_in(p, r"(\d+)_", "000_45.bmp"), camera)]
+            [Sample(p, numbers_in(p, r"(\d+)_", "000_45.bmp")[0], camera)]
             for p in list_pictures(root / name)
         ]
         for camera, name in ((1, "cam_a"), (2, "cam_b"))
@@ -42,10 +42,10 @@ def prid_benchmark(root: Path) -> Benchmark:
 def grid_benchmark(root: Path) -> Benchmark:
     def read(name: str) -> list[list[Sample]]:
         named = [
-            (p, *numbers_in(p, r"(\d+)_(\d+)_", "0001_1_25004_107_32_106_221.jpeg"))
+            (p, numbers_in(p, r"(\d+)_(\d+)_", "0001_1_25004_107_32_106_221.jpeg"))
             for p in list_pictures(root / name)
         ]
-        return [[Sample(path, person or DISTRACTOR, camera)] for path, person, camera in named]
+        return [[Sample(path, person or DISTRACTOR, camera)] for path, (person, camera) in named]
 
     return _halves("GRID", read("probe"), read("gallery"))
 
@@ -54,7 +54,7 @@ def ilids_vid_benchmark(root: Path) -> Benchmark:
     probes, gallery = (
         [
             [
-                Sample(path, *numbers_in(folder, r"person(\d+)", "person001"), camera)
+                Sample(path, numbers_in(folder, r"person(\d+)", "person001")[0], camera)
                 for path in list_pictures(folder)
             ]
             for folder in subfolders(root / "sequences" / f"cam{camera}")

@@ -60,9 +60,8 @@ def plot_heat_map(rank1: Floats, weights: Sequence[float], path: Path) -> None:
             va="center",
             color="k" if value > (rank1.max() + rank1.min()) / 2 else "w",
         )
-    ticks = {"ticks": range(len(weights)), "labels": [f"{weight:g}" for weight in weights]}
-    axes.set_xticks(**ticks)
-    axes.set_yticks(**ticks)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(range(len(weights)), [f"{weight:g}" for weight in weights])
     axes.set(xlabel="y, the weight of identification", ylabel="x, the weight of verification")
     figure.savefig(path, dpi=120)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -148,12 +149,15 @@ class _Evaluation:
             self._features.pooled(descriptors, self._items, self._pooling if tracklets else "avg")
         )
 
+        def plain(split: Split, queries: Floats | None = None) -> Floats:
+            return (vectors[split.query] if queries is None else queries) @ vectors[split.gallery].T
+
         def centred(split: Split, queries: Floats | None = None) -> tuple[Floats, Floats]:
             means = camera_means(vectors, self._cameras, np.union1d(split.query, split.gallery))
             queries = vectors[split.query] if queries is None else queries
             return unit(queries - means[split.query]), unit((vectors - means)[split.gallery])
 
-        yield self._result(kind, "single query", lambda s: vectors[s.query] @ vectors[s.gallery].T)
+        yield self._result(kind, "single query", plain)
         yield self._result(
             kind, "single query, centred per camera", lambda s: _cosines(*centred(s))
         )
@@ -174,9 +178,7 @@ class _Evaluation:
             modes: tuple[Pooling, ...] = ("avg", "max")
             pooled = {mode: self._features.pooled(descriptors, multi_query, mode) for mode in modes}
             for mode, queries in pooled.items():
-                yield self._result(
-                    kind, f"multi-query {mode}", lambda s, q=queries: q @ vectors[s.gallery].T
-                )  # type: ignore[misc]
+                yield self._result(kind, f"multi-query {mode}", partial(plain, queries=queries))
             yield self._result(
                 kind,
                 "multi-query avg, centred per camera",

@@ -13,7 +13,8 @@ RETINEX_SIGMAS, TEXTURE_RADII, TEXTURE_TOLERANCE = (5, 20), (3, 5), 0.3
 
 def lomo(crop_rgb: Image) -> Floats:
     picture = fit(crop_rgb, SIZE_HW)
-    colour, grey = _retinex(picture), cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    colour = _retinex(picture)
+    grey: Image = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
     parts: list[list[Floats]] = [[] for _ in range(1 + len(TEXTURE_RADII))]
     for _ in range(SCALES):
         hsv = cv2.cvtColor(colour, cv2.COLOR_RGB2HSV_FULL) // 32
