@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from streamreid.appearance.vocabulary import PETA_ATTRIBUTES, phrase
 from streamreid.arrays import Image
 from streamreid.config import Config
 from streamreid.errors import InputError, ModelError
@@ -19,6 +18,7 @@ from streamreid.gallery.people import Person, Sighting, describe_person
 from streamreid.gallery.search import Filter, Match, best_matches, by_attributes, by_likeness
 from streamreid.gallery.site import SITE_WIDE, Site
 from streamreid.store import open_store
+from streamreid.vocabulary import PETA_ATTRIBUTES, phrase
 
 if TYPE_CHECKING:
     from streamreid.appearance.encoder import Encoder

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import streamreid
-from streamreid.appearance.vocabulary import in_words
 from streamreid.cli.options import (
     AsJson,
     Cameras,
@@ -22,6 +21,7 @@ from streamreid.cli.options import (
 )
 from streamreid.cli.terminal import messages, print_json, print_table
 from streamreid.times import iso, parse_past, readable
+from streamreid.vocabulary import in_words
 
 if TYPE_CHECKING:
     from streamreid.gallery.people import Person

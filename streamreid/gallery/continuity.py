@@ -6,6 +6,7 @@ from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
 
 CONTINUITY_S = 8.0  # after this, a person could be anywhere in the picture
+PROMPT_S = 1.0
 EDGE = 0.015  # in heights of the picture
 
 
@@ -22,5 +23,7 @@ def continuity(earlier: Tracklet, later: Tracklet, settings: LinkSettings) -> fl
     room = max(later.aspect / height, 1.0)
     near = math.exp(-((sideways / spread) ** 2) / 2 - (3 * upward / spread) ** 2 / 2)
     inside = min(left, new_left) > EDGE and max(right, new_right) < later.aspect - EDGE
-    ratio = 0.03 + near * max(room / (2.5 * spread), 1.0) * math.exp(settings.hidden_bonus * inside)
+    # A stranger seldom turns up at the very moment, or in the middle of the picture.
+    unlikely = settings.hidden_bonus * inside + settings.prompt_bonus * math.exp(-gap_s / PROMPT_S)
+    ratio = 0.03 + near * max(room / (2.5 * spread), 1.0) * math.exp(unlikely)
     return math.log(ratio) * (1 - gap_s / CONTINUITY_S)

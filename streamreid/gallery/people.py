@@ -7,6 +7,7 @@ import numpy as np
 from streamreid.arrays import sigmoid
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
+from streamreid.vocabulary import without_contradictions
 
 SAME_VISIT_S = 5.0  # tracklets closer than this in one camera are one sighting
 
@@ -44,7 +45,9 @@ def describe_person(gallery: Gallery, person: int) -> Person:
     tracklets = sorted(gallery.members[person].values(), key=lambda t: (t.start, t.camera))
     names = gallery.sites[tracklets[0].space].space.attribute_names
     chances = attribute_chances(tracklets)
-    attributes = tuple(names[i] for i in np.argsort(-chances)[: int((chances > 0.5).sum())])
+    attributes = without_contradictions(
+        names[i] for i in np.argsort(-chances)[: int((chances > 0.5).sum())]
+    )
     return Person(person, _sightings(tracklets), attributes)
 
 

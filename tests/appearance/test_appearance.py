@@ -8,11 +8,11 @@ from streamreid.appearance.descriptors import pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.appearance.export import export_model
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
-from streamreid.appearance.vocabulary import PETA_ATTRIBUTES, in_words, phrase
 from streamreid.arrays import unit
 from streamreid.demo.figures import sprite
 from streamreid.demo.scene import OUTFITS
 from streamreid.observations import Detections
+from streamreid.vocabulary import PETA_ATTRIBUTES, in_words, phrase, without_contradictions
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +95,11 @@ def test_poor_crops_count_for_less(crops):
     assert max(quality["hidden"], quality["cut"], quality["tiny"]) < 0.5
     blurred = np.asarray(Image.fromarray(crops[0]).resize((3, 6)).resize((64, 128)))
     assert sharpness(blurred) < 0.7 < sharpness(crops[0])
+
+
+def test_a_person_has_one_age_group():
+    said = ["personalLess45", "hairLong", "personalLess30"]
+    assert without_contradictions(said) == ("personalLess45", "hairLong")
 
 
 def test_every_attribute_has_its_own_words():

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from streamreid.appearance.vocabulary import PETA_ATTRIBUTES
 from streamreid.arrays import Ints
 from streamreid.errors import InputError
+from streamreid.vocabulary import PETA_ATTRIBUTES
 from trainer.data.layouts import TRAINING_READERS
 from trainer.data.samples import DISTRACTOR, Sample, load_crops
 from trainer.recipe import ImageSet

@@ -63,6 +63,11 @@ _PHRASES = {
     "accessoryNothing": "no accessory",
     "footwearSneaker": "sneakers",
 }
+_EXCLUSIVE = (
+    ("personalL",),
+    ("personalMale", "personalFemale"),
+    ("hairLong", "hairShort", "hairBald"),
+)
 _UNINFORMATIVE = ("Nothing", "Other", "Casual", "footwearShoes")
 
 
@@ -71,6 +76,14 @@ def phrase(attribute: str) -> str:
     part, rest = re.split(r"(?<!upper)(?<!lower)(?=[A-Z])", attribute, maxsplit=1)
     words = re.sub(r"(?<=.)(?=[A-Z])", " ", rest).lower()
     return _PHRASES.get(attribute) or (f"{words} {_PARTS[part]}" if words in _COLOURS else words)
+
+
+def without_contradictions(surest_first: Iterable[str]) -> tuple[str, ...]:
+    """Keep one age group, one sex and one hair length."""
+    kept: dict[object, str] = {}
+    for name in surest_first:
+        kept.setdefault(next((kind for kind in _EXCLUSIVE if name.startswith(kind)), name), name)
+    return tuple(kept.values())
 
 
 def in_words(attributes: Iterable[str]) -> list[str]:
