@@ -79,10 +79,11 @@ def stop_on_signals() -> Iterator[threading.Event]:
 @contextmanager
 def camera_progress() -> Iterator[Callable[[list["CameraStatus"]], None]]:
     """A table that updates in a terminal; in a log, a line per camera now and then."""
-    logged_at = time.monotonic()
+    logged_at = 0.0
 
     def show(statuses: list["CameraStatus"]) -> None:
         nonlocal logged_at
+        logged_at = logged_at or time.monotonic()
         rows = [_row(status) for status in statuses]
         if messages.is_terminal:
             live.start()

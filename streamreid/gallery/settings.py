@@ -24,6 +24,6 @@ class LinkSettings:
 
     walk_spread: float = 0.45  # per second, of where someone reappears
     hidden_bonus: float = 1.5  # people come and go at the picture's edge, not in its middle
-    prompt_bonus: float = 0.0
+    prompt_bonus: float = 1.5
     position_gain: float = 2.0
     position_reach: float = 4.5  # in median misses of the learned mapping
