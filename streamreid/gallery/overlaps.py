@@ -12,7 +12,9 @@ from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Overlap
 
-TICK_S, MAX_TICKS = 0.4, 750  # paths are sampled on one clock; of a long one, only its end
+# Paths are sampled on one clock; of a long one, only its end. The tick divides a second, so that
+# a recording gives the same result whichever second it starts on.
+TICK_S, MAX_TICKS = 0.5, 600
 MAX_POINTS_PER_LINK = 40
 MIN_POINTS, MIN_PEOPLE, MIN_POINTS_EACH, MIN_AGREEING = 40, 3, 5, 0.6
 INLIER_MISS, MIN_ERROR = 0.2, 0.05  # in heights of the person

@@ -17,6 +17,8 @@ from streamreid.tracking import Tracker
 from streamreid.video.frames import Frame
 from streamreid.video.stillness import Stillness
 
+FRAMES_AHEAD = 16
+
 
 @dataclass(frozen=True, slots=True)
 class Percept:
@@ -71,10 +73,11 @@ class Perception:
         self.batch_size = detector.batch_size
         self._detector, self._encoder = detector, encoder
         self._views = {name: _View(camera) for name, camera in cameras.items()}
-        threads = usable_cores() + 1 if self.batch_size == 1 else 2
+        # A thread also waits, for its camera's previous frame and for Python's lock.
+        threads = 2 if self.batch_size > 1 else usable_cores() + (1 if live else 4)
         self._pool = ThreadPoolExecutor(threads, "perception")
         # A live frame that waits only grows old; a recording's keep the cores fed.
-        self._capacity = threads if live else 4 * threads
+        self._capacity = threads if live else threads + FRAMES_AHEAD // self.batch_size
         self._jobs: deque[Future[list[Percept]]] = deque()
         self._last_job: dict[str, Future[list[Percept]]] = {}
 

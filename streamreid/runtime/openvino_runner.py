@@ -46,7 +46,12 @@ class OpenVinoRunner:
 
     def __call__(self, pictures_rgb: Image) -> list[Floats]:
         request = self._request(pictures_rgb.shape[1:3])
-        results = [request.infer(one[None], share_inputs=True).to_tuple() for one in pictures_rgb]
+        results = []
+        for picture in pictures_rgb:
+            request.get_input_tensor().data[0] = picture
+            request.start_async()
+            request.wait()
+            results.append([tensor.data.copy() for tensor in request.output_tensors])
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
     def _request(self, size_hw: tuple[int, ...]) -> ov.InferRequest:
