@@ -6,7 +6,7 @@ import numpy as np
 
 from streamreid.arrays import Floats
 
-LOOK_ALIKE = 0.8
+LOOK_ALIKE = 0.75  # pooled descriptors break even at this share of the expected cosine squared
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,8 @@ from streamreid.environment import cache_dir, usable_cores
 from streamreid.runtime.runner import Blueprint
 
 CACHE_VERSION = 1  # raise it when conversion or calibration changes
+# OpenVINO's bindings deadlock if two threads are the first to read a tensor at the same moment.
+_FIRST_USE = threading.Lock()
 log = logging.getLogger(__name__)
 
 
@@ -41,17 +43,11 @@ class OpenVinoRunner:
     def __init__(self, model: ov.Model) -> None:
         self._model = model
         self._compiled: dict[tuple[int, ...], ov.CompiledModel] = {}
-        self._lock = threading.Lock()
         self._local = threading.local()
 
     def __call__(self, pictures_rgb: Image) -> list[Floats]:
         request = self._request(pictures_rgb.shape[1:3])
-        results = []
-        for picture in pictures_rgb:
-            request.get_input_tensor().data[0] = picture
-            request.start_async()
-            request.wait()
-            results.append([tensor.data.copy() for tensor in request.output_tensors])
+        results = [_infer(request, picture) for picture in pictures_rgb]
         return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
     def _request(self, size_hw: tuple[int, ...]) -> ov.InferRequest:
@@ -59,10 +55,11 @@ class OpenVinoRunner:
             "by_size", {}
         )
         if size_hw not in requests:
-            with self._lock:
+            with _FIRST_USE:
                 if size_hw not in self._compiled:
                     self._compiled[size_hw] = self._compile(size_hw)
-            requests[size_hw] = self._compiled[size_hw].create_infer_request()
+                requests[size_hw] = self._compiled[size_hw].create_infer_request()
+                _infer(requests[size_hw], np.zeros((*size_hw, 3), np.uint8))
         return requests[size_hw]
 
     def _compile(self, size_hw: tuple[int, ...]) -> ov.CompiledModel:
@@ -78,3 +75,10 @@ class OpenVinoRunner:
             "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make results differ between CPUs
         }
         return ov.Core().compile_model(steps.build(), "CPU", settings)
+
+
+def _infer(request: ov.InferRequest, picture_rgb: Image) -> list[Floats]:
+    request.get_input_tensor().data[0] = picture_rgb
+    request.start_async()
+    request.wait()
+    return [tensor.data.copy() for tensor in request.output_tensors]

@@ -25,7 +25,7 @@ class _Track:
     hits: float = 0
     confirmed: bool = False
     unconfirmed: list[Observation] = field(default_factory=list)
-    # The least certain match since the track last looked like itself, as (margin, time).
+    # (margin, time) of the least certain match between its last true look and first doubtful one.
     weakest: tuple[float, float] = (np.inf, 0.0)
 
 
@@ -90,7 +90,8 @@ class Tracker:
             track = self._tracks[column]
             # Of matches that are all beyond doubt, the first counts as the weakest.
             margin = min(float(margins[row, column]), self._settings.ambiguity)
-            track.weakest = min(track.weakest, (margin, time))
+            if not track.template.doubtful:
+                track.weakest = min(track.weakest, (margin, time))
             self._model.correct(track.motion, found.boxes_xyxy[row], found.scores[row])
             self._record(track, time, float(found.scores[row]), looks.get(row), step)
         for row in self._newcomers(found, list(matches)):

@@ -31,7 +31,8 @@ def read_picture(path: Path) -> Image:
             picture = ImageOps.exif_transpose(opened)
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file") from error
-    except (OSError, Pillow.DecompressionBombError) as error:
+    # Once imported, Ultralytics makes Pillow look for a HEIC plug-in whenever a file fails.
+    except (OSError, ImportError, Pillow.DecompressionBombError) as error:
         raise InputError(f"{path}: expected a readable JPEG, PNG, WebP, BMP or TIFF") from error
     if picture.mode.startswith("I;16"):
         picture = Pillow.fromarray((np.asarray(picture) >> 8).astype(np.uint8))

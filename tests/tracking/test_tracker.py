@@ -109,7 +109,7 @@ def test_track_is_split_when_its_person_changes():
         np.arange(0, 8, 0.2), lambda t: found(box(30 * t)), lambda t: {30 * t: int(t > 3.9)}
     )
     assert first[-1, TIME] < 3.9
-    assert second[0, TIME] == pytest.approx(4, abs=0.5)
+    assert second[0, TIME] == pytest.approx(4, abs=0.6)
 
 
 def test_trackers_count_independently():

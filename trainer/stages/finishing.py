@@ -11,13 +11,12 @@ from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.arrays import Floats, Image, sigmoid, unit
 from streamreid.calibration import Calibration
-from streamreid.gallery.evidence import reliability
-from streamreid.gallery.settings import LinkSettings
 from trainer.data.batches import LoadedSet
 from trainer.stages.validation import features_of
 
 ATTRIBUTE_AXES = 32
 CROPS_PER_SET = 1000
+SINGLE_CROP_SHARE = 0.8  # of the cosine of pooled descriptors, for which a calibration is stated
 
 
 def finish(
@@ -70,9 +69,9 @@ def _calibrate(descriptors: list[Floats], sets: Sequence[LoadedSet]) -> Calibrat
         different.append(cosines[~one_person])
     if not (sum(map(len, same)) and sum(map(len, different))):
         return None
-    # These are single crops; the calibration is stated for descriptors of many.
-    fading = reliability(np.array(1.0), LinkSettings()) ** 2
     strangers = np.concatenate(different)
     return Calibration(
-        float(np.concatenate(same).mean() / fading), float(strangers.mean()), float(strangers.std())
+        float(np.concatenate(same).mean() / SINGLE_CROP_SHARE),
+        float(strangers.mean()),
+        float(strangers.std()),
     )
