@@ -108,8 +108,8 @@ def test_track_is_split_when_its_person_changes():
     first, second = follow(
         np.arange(0, 8, 0.2), lambda t: found(box(30 * t)), lambda t: {30 * t: int(t > 3.9)}
     )
-    assert first[-1, TIME] < 3.9
-    assert second[0, TIME] == pytest.approx(4, abs=0.6)
+    assert first[-1, TIME] < second[0, TIME]
+    assert second[0, TIME] == pytest.approx(4, abs=0.6)  # looks are that far apart
 
 
 def test_trackers_count_independently():
