@@ -34,7 +34,7 @@ def describe_site(site: Site) -> Iterator[Fact]:
     for transit in site.transits:
         text = (
             f"{transit.fastest_s:.0f} to {transit.slowest_s:.0f} s"
-            if transit.slowest_s > 0
+            if transit.fastest_s > 0
             else "seen in both at once"
         )
         values: dict[str, object] = {

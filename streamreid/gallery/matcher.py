@@ -38,11 +38,13 @@ class Matcher:
         self._witness = Witness(gallery.sites[space], settings)
         self._latest: dict[str, dict[str, None]] = defaultdict(dict)  # keys by camera, in order
         self._people: Table[int] = Table()
-        self._updates = 0  # since the site was learned
+        self._showing: dict[str, str] = {}  # each camera's current recording
+        self._updates = 0.0  # since the site was learned
         own = sorted(
             (t for t in gallery.tracklets.values() if t.space == space), key=lambda t: t.end
         )
         self._note(own)
+        self._updates = 0
         self._index_everyone({t.person for t in own if t.person is not None})
 
     def link(self, keys: list[str]) -> None:
@@ -106,6 +108,10 @@ class Matcher:
     def _note(self, tracklets: list[Tracklet]) -> None:
         for tracklet in tracklets:
             latest = self._latest[tracklet.camera]
+            # Files from different places often share a name, so each recording is learned afresh.
+            if self._showing.setdefault(tracklet.camera, tracklet.recording) != tracklet.recording:
+                self._showing[tracklet.camera], self._updates = tracklet.recording, math.inf
+                latest.clear()
             latest.pop(tracklet.key, None)
             latest[tracklet.key] = None
             if len(latest) > LATEST_PER_CAMERA:

@@ -50,6 +50,11 @@ class Tracklet(Record, frozen=True):
         return tracklet_key(self.camera, self.run, self.track)
 
     @property
+    def recording(self) -> str:
+        """Empty for a live camera."""
+        return self.run.rpartition(".")[0]
+
+    @property
     def descriptor(self) -> Floats:
         return np.frombuffer(self.descriptor_f16, "<f2").astype(np.float32)
 

@@ -169,6 +169,16 @@ def test_learned_overlap_keeps_people_in_uniform_apart(world):
     assert partition(world, guards) == [0, 0, 2, 2, 4, 4]
 
 
+def test_new_recording_does_not_inherit_its_cameras_old_view(world):
+    for who in range(12):
+        world.see(who, "a", 20 * who, run="monday.1")
+    world.finish()
+    learned = world.gallery.sites[SPACE.id].centres_f16["a"]
+    world.see("other", "a", 900, run="elsewhere.1")
+    assert world.gallery.sites[SPACE.id].centres_f16.get("a") != learned
+    assert len(world.gallery.members) == 13
+
+
 def test_site_calibration_waits_for_evidence(world):
     world.see(0, "a", 0)
     world.finish()
