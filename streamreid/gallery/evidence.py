@@ -101,10 +101,6 @@ class Witness:
             place,
         )
 
-    def likeness(self, cosines: Floats, expected: Floats | float) -> Floats:
-        """The log likelihood ratio from appearance."""
-        return self.site.current_calibration.log_ratio(cosines, expected)
-
     def _place(self, tracklets: list[Tracklet], gaps: Floats) -> Floats:
         """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
         place = np.zeros((2, *gaps.shape))

@@ -141,7 +141,8 @@ class Matcher:
             [t for group in speakers for t in group], self._prior(absences)
         )
         apart = seen_together(groups, self._settings.together_s)
-        joined = agglomerate(list(map(len, speakers)), evidence, self._witness.likeness, apart)
+        likeness = self._witness.site.current_calibration.log_ratio
+        joined = agglomerate(list(map(len, speakers)), evidence, likeness, apart)
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
         self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
 
@@ -170,12 +171,13 @@ class Matcher:
         if not crowd:
             return set()
         site = self._witness.site
+        calibration = site.current_calibration
         cosines = site.vectors(loose) @ self._people.vectors.T
         cosines[:, ~inside] = -np.inf
         people, rows = set(), np.arange(len(loose))
         for _ in range(min(CANDIDATES + 1, crowd)):  # one of them is the tracklet's own person
             best = cosines.argmax(axis=1)
-            odds = self._witness.likeness(cosines[rows, best], site.current_calibration.same_mean)
+            odds = calibration.log_ratio(cosines[rows, best], calibration.same_mean)
             people |= {
                 self._people.keys[row] for row in best[odds - math.log(crowd) > CANDIDATE_ODDS]
             }

@@ -108,7 +108,7 @@ def test_track_is_split_when_its_person_changes():
     first, second = follow(
         np.arange(0, 8, 0.2), lambda t: found(box(30 * t)), lambda t: {30 * t: int(t > 3.9)}
     )
-    assert first[-1, TIME] < second[0, TIME]
+    assert first[-1, TIME] < min(second[0, TIME], 4.1)  # at most one frame of the other person
     assert second[0, TIME] == pytest.approx(4, abs=0.6)  # looks are that far apart
 
 

@@ -36,7 +36,6 @@ def cuhk03_benchmark(path: Path) -> Benchmark:
         "CUHK03",
         [[s] for s in samples],
         splits,
-        note=f"detected boxes, single shot, mean of {len(splits)} splits",
     )
 
 

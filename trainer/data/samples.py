@@ -48,7 +48,6 @@ class Benchmark:
     items: list[list[Sample]]
     splits: list[Split]  # results are averaged over these
     multi_query: list[list[Sample]] = field(default_factory=list)  # for each query of one split
-    note: str = ""
     by_camera: bool = True  # whether a match in the query's own camera is ignored
 
     @property

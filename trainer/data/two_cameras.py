@@ -82,6 +82,4 @@ def _halves(name: str, probes: list[list[Sample]], gallery: list[list[Sample]]) 
                 )
             )
         )
-    return Benchmark(
-        name, probes + gallery, splits, note=f"mean of {SPLITS} seeded splits", by_camera=False
-    )
+    return Benchmark(name, probes + gallery, splits, by_camera=False)
