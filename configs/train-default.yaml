@@ -1,7 +1,7 @@
-# The recipe of the shipped model. Run train-warmup.yaml first, or give another --start.
+# The last round of the shipped model. Run train-round1.yaml and train-round2.yaml first.
 data: data
 out: runs/default
-start: runs/warmup/stage1.safetensors
+start: runs/round2/model.safetensors
 notice: >-
   Trained on Market-1501, CUHK03 and PETA, which allow research use only.
   Commercial users train a model on their own data, or bring one.
@@ -9,6 +9,7 @@ notice: >-
 architecture:
   backbone: resnet18.a1_in1k
   last_stage: 3          # without layer4, which holds three quarters of the weights
+  extra_blocks: 2
   widen_to: 640
   input_hw: [160, 80]
 
@@ -16,14 +17,17 @@ validation:              # cameras that no stage trains on
   - {name: 3DPeS, layout: peta, folders: [PETA/3DPeS]}
 
 stage1:
-  steps: 4400
-  small_share: 0.45
-  warmup_steps: 50
+  steps: 6400
+  small_share: 0.68
+  warmup_steps: 100
   checkpoint_steps: 400
   optimiser: muon
   learning_rate: 0.0015
   freeze: [conv1, bn1, layer1]
   mix_styles: [act1, layer1]
+  weight_decay: 0.15
+  stripe_weight: 0.7
+  dropout: 0.15
   colour: 1.3
   sets:
     - &market {name: Market-1501, layout: market, folders: [Market-1501-v15.09.15/bounding_box_train], people_per_batch: 11}

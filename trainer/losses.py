@@ -6,17 +6,22 @@ from torch.nn import functional
 
 
 class IdentityLoss(nn.Module):
-    """Cosine softmax with a margin over one set's people."""
+    """Cosine softmax with a margin over one set's people: (V, N, D) embeddings give V losses."""
 
-    def __init__(self, people: int, size: int, scale: float = 20.0, margin: float = 0.15) -> None:
+    def __init__(
+        self, views: int, people: int, size: int, scale: float = 20.0, margin: float = 0.15
+    ) -> None:
         super().__init__()
-        self.centres = nn.Parameter(torch.randn(people, size) * 0.05)
+        self.centres = nn.Parameter(torch.randn(views, people, size) * 0.05)
         self.scale, self.margin = scale, margin
 
     def forward(self, embeddings: Tensor, people: Tensor) -> Tensor:
-        cosines = functional.normalize(embeddings) @ functional.normalize(self.centres).T
-        cosines = cosines - self.margin * functional.one_hot(people, len(self.centres))
-        return functional.cross_entropy(self.scale * cosines, people, label_smoothing=0.1)
+        centres = functional.normalize(self.centres, dim=2)
+        cosines = centres @ functional.normalize(embeddings, dim=2).mT
+        cosines = cosines - self.margin * functional.one_hot(people, centres.shape[1]).T
+        return functional.cross_entropy(
+            self.scale * cosines, people.expand(len(centres), -1), reduction="none", label_smoothing=0.1
+        ).mean(dim=1)
 
 
 def triplet_loss(embeddings: Tensor, people: Tensor, scale: float = 16.0) -> Tensor:

@@ -38,8 +38,10 @@ class Supervised(Strict):
     attributes_only: bool = False  # train the attribute layers, and leave the embedding as it is
     identity_weight: float = 1.0
     triplet_weight: float = 0.5
+    stripe_weight: float = 0.0  # each stripe of the picture must name the person by itself too
     verification_weight: float = 1.0  # with the architecture's `pair_heads`
     attribute_weight: float = 6.0
+    dropout: float = Field(default=0.0, ge=0, lt=1)  # of the features that the heads read
     colour: float = Field(default=1.0, ge=0)
     checkpoint_steps: int = Field(default=500, ge=1)
 

@@ -8,7 +8,7 @@ import cv2
 import torch
 from torch import distributed
 
-from streamreid.appearance.info import ModelInfo, read_info
+from streamreid.appearance.info import Architecture, ModelInfo, read_info
 from streamreid.appearance.model_file import load_model, save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import InputError
@@ -58,6 +58,18 @@ def train(
     return path
 
 
+def _grown(start: Path, architecture: Architecture) -> AttributeNetwork:
+    """A model may go on at another input size, and with more blocks."""
+    before = load_model(start)
+    blocks = max(before.architecture.extra_blocks, architecture.extra_blocks)
+    change = {"input_hw": architecture.input_hw, "extra_blocks": blocks}
+    if before.architecture.model_copy(update=change) != architecture:
+        raise InputError(f"{start}: its architecture is not the recipe's")
+    network = AttributeNetwork(architecture)
+    network.load_state_dict(before.state_dict(), strict=False)
+    return network.eval()
+
+
 def _run_stage(
     number: int, plan: Supervised | AttributeTriplets, recipe: Recipe, on_step: OnStep
 ) -> None:
@@ -67,13 +79,7 @@ def _run_stage(
     ]
     start = earlier[-1] if earlier else recipe.start
     if start:
-        network, before = load_model(start), read_info(start)
-        if (
-            before.architecture.model_copy(update={"input_hw": recipe.architecture.input_hw})
-            != recipe.architecture
-        ):
-            raise InputError(f"{start}: its architecture is not the recipe's")
-        network.architecture = recipe.architecture
+        network, before = _grown(start, recipe.architecture), read_info(start)
     elif number == 1:
         network = AttributeNetwork(recipe.architecture, recipe.pretrained)
         before = ModelInfo(architecture=recipe.architecture)

@@ -26,6 +26,7 @@ class Architecture(BaseModel):
     input_hw: tuple[int, int] = (128, 64)
     last_stage: int = -1  # the backbone is cut after this one of its feature maps
     stride_one: tuple[str, ...] = ()  # backbone modules that no longer downsample
+    extra_blocks: int = 0  # residual blocks after the backbone; they start as no change
     widen_to: int | None = None  # channels of a 1x1 layer before pooling, for a narrow backbone
     stripes: int = 2
     hidden_size: int = 384

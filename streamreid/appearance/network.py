@@ -1,6 +1,7 @@
 """One backbone, two outputs: an identity embedding and attribute logits."""
 
 import torch
+from timm.models.resnet import BasicBlock
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -35,7 +36,10 @@ class AttributeNetwork(nn.Module):
         self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(1, 3, 1, 1))
         self.register_buffer("deviation", torch.tensor(IMAGENET_DEVIATION).view(1, 3, 1, 1))
         self.backbone, channels, own_hidden = make_backbone(architecture, pretrained)
-        self.widen = nn.Sequential()
+        blocks = [BasicBlock(channels, channels) for _ in range(architecture.extra_blocks)]
+        for block in blocks:
+            block.zero_init_last()
+        self.deepen, self.widen = nn.Sequential(*blocks), nn.Sequential()
         if wide := architecture.widen_to:
             layers = nn.Conv2d(channels, wide, 1, bias=False), nn.BatchNorm2d(wide), nn.ReLU(True)
             self.widen, channels = nn.Sequential(*layers), wide
@@ -55,11 +59,18 @@ class AttributeNetwork(nn.Module):
 
     def features(self, crops_rgb: Tensor) -> Tensor:
         """The pooled backbone features that both heads read."""
-        maps = self.widen(self.backbone((crops_rgb - self.mean) / self.deviation)[-1])
+        maps = self.backbone((crops_rgb - self.mean) / self.deviation)[-1]
+        maps = self.widen(self.deepen(maps))
         window = (int(maps.shape[2]) // self.architecture.stripes, int(maps.shape[3]))
         if window != (1, 1):
             maps = functional.avg_pool2d(maps, window) + functional.max_pool2d(maps, window)
         return self.neck(maps[:, :, : self.architecture.stripes].flatten(1))
+
+    def stripe_embeddings(self, features: Tensor) -> Tensor:
+        """What each stripe of the picture adds to the embedding, (stripes, N, D)."""
+        shape = (-1, self.architecture.stripes)
+        weights = self.embedding.get_parameter("0.weight").unflatten(1, shape)
+        return torch.einsum("ncs,dcs->snd", features.unflatten(1, shape), weights)
 
     def attribute_layers(self) -> nn.Sequential:
         return nn.Sequential(self.attribute_hidden, self.attribute_logits)

@@ -57,9 +57,9 @@ class SupervisedStage(Stage):
             network.attribute_layers().requires_grad_(True).train()
         size = network.architecture.embedding_size
         counts = [len(s.rows_of) if s.spec.crops_per_person > 1 else 1 for s in self._sets]
-        self._identities = nn.ModuleList(IdentityLoss(count, size) for count in counts).to(
-            self.device
-        )
+        views = 1 + network.architecture.stripes * bool(plan.stripe_weight)
+        self._identities = nn.ModuleList(IdentityLoss(views, count, size) for count in counts)
+        self._identities.to(self.device)
         self._weights = [*network.parameters(), *self._identities.parameters()]
         self._optimisers = self._make_optimisers()
         if number == 1 and recipe.start:
@@ -120,12 +120,14 @@ class SupervisedStage(Stage):
                 hooks.enter_context(
                     self._network.backbone.get_submodule(name).register_forward_hook(mix_styles)
                 )
-            embeddings, logits = self._network(batch)
+            features = nn.functional.dropout(self._network.features(batch), self._plan.dropout)
+            logits = self._network.attribute_layers()(features)
+            views = self._views(self._network, features)
         losses: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
         losses["attribute"] = attribute_loss(
             logits.float(), torch.from_numpy(labels).to(self.device)
         )
-        parts = embeddings.float().split([len(rows) for _, rows in drawn])
+        parts = views.float().split([len(rows) for _, rows in drawn], dim=1)
         # People are compared within their own set only: telling sets apart teaches nothing.
         for (source, rows), part, classify in zip(drawn, parts, self._identities, strict=True):
             if source.spec.crops_per_person > 1 and not self._plan.attributes_only:
@@ -133,13 +135,23 @@ class SupervisedStage(Stage):
                     torch.from_numpy(source.people[rows]).to(self.device),
                     len(rows) / len(crops),
                 )
-                losses["identity"] += share * classify(part, people)
-                losses["triplet"] += share * triplet_loss(part, people)
+                by_view = classify(part, people)
+                losses["identity"] += share * by_view[0]
+                losses["triplet"] += share * triplet_loss(part[0], people)
+                if self._plan.stripe_weight:
+                    losses["stripe"] += share * by_view[1:].mean()
                 if self._network.pair_heads:
                     losses["verification"] += share * verification_loss(
-                        self._network.pair_heads.verification, part, people
+                        self._network.pair_heads.verification, part[0], people
                     )
         return losses
+
+    def _views(self, network: AttributeNetwork, features: Tensor) -> Tensor:
+        """(V, N, D): the embeddings, then each stripe's if those are trained."""
+        whole = network.embedding(features)[None]
+        if not self._plan.stripe_weight:
+            return whole
+        return torch.cat([whole, network.stripe_embeddings(features)])
 
     def _make_optimisers(self) -> list[torch.optim.Optimizer]:
         filters: list[Tensor] = []
@@ -182,9 +194,9 @@ class SupervisedStage(Stage):
                 rows = np.concatenate(
                     [np.resize(rows[:: len(rows) // 4 + 1], 4) for rows in source.rows_of]
                 )
-                embeddings = self.result.embedding(features_of(self.result, source.crops[rows]))
-                means = embeddings.unflatten(0, (-1, 4)).mean(1)
-                classify.get_parameter("centres").copy_(nn.functional.normalize(means))
+                views = self._views(self.result, features_of(self.result, source.crops[rows]))
+                means = views.unflatten(1, (-1, 4)).mean(2)
+                classify.get_parameter("centres").copy_(nn.functional.normalize(means, dim=2))
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -192,7 +204,7 @@ class SupervisedStage(Stage):
         rate = max(AVERAGE_RATE, min(1.0, 8 * AVERAGE_EVERY / (self.step + 1)))
         if self._network.pair_heads and not self._plan.attributes_only:
             self._network.pair_heads.classes = (
-                self._identities[0].get_parameter("centres").detach().clone()
+                self._identities[0].get_parameter("centres")[0].detach().clone()
             )
             self.result.pair_heads.classes = self._network.pair_heads.classes.clone()  # type: ignore[union-attr]
         current = self._network.state_dict()

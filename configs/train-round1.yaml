@@ -1,6 +1,6 @@
-# The first round of the shipped model, from ImageNet weights. train-default.yaml goes on from it.
+# The first round of the shipped model, from ImageNet weights. train-round2.yaml goes on from it.
 data: data
-out: runs/warmup
+out: runs/round1
 notice: >-
   Trained on Market-1501, CUHK03 and PETA, which allow research use only.
   Commercial users train a model on their own data, or bring one.
