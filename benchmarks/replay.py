@@ -21,14 +21,16 @@ import numpy as np
 
 from streamreid.appearance.batches import in_batches
 from streamreid.appearance.descriptors import pool
-from streamreid.arrays import sigmoid
+from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.linker import Linker
-from streamreid.gallery.records import Begin, Space, Tracklet, Update, pack
-from streamreid.gallery.search import by_likeness
+from streamreid.gallery.query import Query
+from streamreid.gallery.records import Space, Tracklet, pack
+from streamreid.gallery.search import Filter, Index
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE
-from streamreid.pipeline.parts import link_settings, open_encoder, space_of
+from streamreid.gallery.watch_records import View
+from streamreid.pipeline.linker import Linker
+from streamreid.pipeline.models import Models
 from streamreid.pipeline.uplink import Uplink
 from streamreid.store import open_store
 from streamreid.video.pictures import read_picture
@@ -42,8 +44,8 @@ Described = list[tuple[Tracklet, np.ndarray]]  # each with its first crop's desc
 
 def describe(folder: Path, config: streamreid.Config) -> tuple[Space, Described]:
     lines = [json.loads(line) for line in (folder / "tracklets.jsonl").read_text().splitlines()]
-    encoder = open_encoder(config)
-    space = space_of(encoder, config)
+    with tempfile.TemporaryDirectory() as empty:
+        encoder, space = Models(config, Gallery(open_store(Path(empty)))).open(None)
     paths = [folder / image for line in lines for image in line["images"]]
     descriptors, _ = in_batches(lambda some: encoder.encode([read_picture(p) for p in some]), paths)
     parts = np.split(descriptors, np.cumsum([len(line["images"]) for line in lines])[:-1])
@@ -79,6 +81,7 @@ def replay(
     searches = []
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery(open_store(Path(folder)))
+        index = Index(gallery)
         uplink = Uplink(Linker(gallery, replace(settings, learn_topology=False)), Begin(space))
         for _, group in itertools.groupby(
             enumerate(described), lambda item: item[1][0].start // BATCH_S
@@ -91,7 +94,7 @@ def replay(
                     and truth[tracklet.run]
                     and gallery.members
                 ):
-                    searches.append(search(gallery, space, crop, truth[tracklet.run], truth))
+                    searches.append(search(gallery, index, crop, truth[tracklet.run], truth))
             uplink.send([Update(tracklet) for _, (tracklet, _) in batch])
         uplink.finish()
     links = [(t.person, truth[t.run]) for t in gallery.tracklets.values()]
@@ -99,16 +102,16 @@ def replay(
 
 
 def search(
-    gallery: Gallery, space: Space, crop: np.ndarray, who: int, truth: dict[str, int]
+    gallery: Gallery, index: Index, crop: np.ndarray, who: int, truth: dict[str, int]
 ) -> tuple[float, bool]:
     """The best match's probability, and whether most of that person's tracklets are `who`."""
-    site = gallery.sites[space.id]
-    odds = by_likeness(
-        gallery, site, site.centre(crop[None], [SITE_WIDE]), np.ones(1), list(gallery.members)
-    )
-    best = max(odds, key=odds.__getitem__)
-    shown = Counter(truth[t.run] for t in gallery.members[best].values())
-    return float(sigmoid(np.array(odds[best]))), shown.most_common(1)[0][0] == who
+    (site,) = gallery.sites.values()
+    index.catch_up()
+    query = Query.of([View(SITE_WIDE, pack(crop), 1.0)], site)
+    chances = index.by_likeness(site, query, index.admitted(Filter()))
+    best = int(np.nanargmax(chances))
+    shown = Counter(truth[t.run] for t in gallery.members[index.people[best]].values())
+    return float(chances[best]), shown.most_common(1)[0][0] == who
 
 
 def pairwise(links: list[tuple[int | None, int]]) -> dict[str, object]:
@@ -154,7 +157,7 @@ def main() -> None:
         figures = replay(
             *describe(arguments.folder, config),
             truth,
-            link_settings(config),
+            LinkSettings(),
             0 if arguments.all else 3,
         )
         print(

@@ -8,30 +8,35 @@ from streamreid import environment
 environment.prepare()
 
 if TYPE_CHECKING:
+    from streamreid.api.lookup import Lookup, Match
+    from streamreid.api.operator import Operator
+    from streamreid.api.shelf import Shelf
     from streamreid.config import Camera, Config, load_config
-    from streamreid.errors import InputError, ModelError, StoreError, StreamReidError
+    from streamreid.errors import InputError, ModelError, NotFoundError, StoreError, StreamReidError
     from streamreid.gallery.people import Person, Sighting
-    from streamreid.gallery.search import Match
-    from streamreid.lookup import Lookup
+    from streamreid.gallery.watch_records import Alert, Watch
     from streamreid.pipeline.doctor import doctor
     from streamreid.pipeline.embedding import embed
-    from streamreid.pipeline.status import CameraStatus, Summary
-    from streamreid.pipeline.worker import run
+    from streamreid.pipeline.job import run
+    from streamreid.status import CameraStatus, Summary
     from streamreid.tracking.offline import track_file
 
 _HOMES = {
     "config": ("Camera", "Config", "load_config"),
-    "errors": ("InputError", "ModelError", "StoreError", "StreamReidError"),
+    "errors": ("InputError", "ModelError", "NotFoundError", "StoreError", "StreamReidError"),
     "gallery.people": ("Person", "Sighting"),
-    "gallery.search": ("Match",),
-    "lookup": ("Lookup",),
+    "gallery.watch_records": ("Alert", "Watch"),
+    "api.lookup": ("Lookup", "Match"),
+    "api.operator": ("Operator",),
+    "api.shelf": ("Shelf",),
     "pipeline.doctor": ("doctor",),
     "pipeline.embedding": ("embed",),
-    "pipeline.status": ("CameraStatus", "Summary"),
-    "pipeline.worker": ("run",),
+    "status": ("CameraStatus", "Summary"),
+    "pipeline.job": ("run",),
     "tracking.offline": ("track_file",),
 }
 __all__ = [
+    "Alert",
     "Camera",
     "CameraStatus",
     "Config",
@@ -39,11 +44,15 @@ __all__ = [
     "Lookup",
     "Match",
     "ModelError",
+    "NotFoundError",
+    "Operator",
     "Person",
+    "Shelf",
     "Sighting",
     "StoreError",
     "StreamReidError",
     "Summary",
+    "Watch",
     "doctor",
     "embed",
     "load_config",

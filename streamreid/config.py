@@ -3,14 +3,19 @@
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 
 from streamreid.environment import default_data_dir
+from streamreid.gallery.settings import Policy
+from streamreid.gallery.site import Transit
 from streamreid.times import parse_duration
 from streamreid.yaml_files import Strict, read_yaml, validated
 
 MAX_CAMERAS = 1000
+PLAYBACK_FIELDS = ("camera", "start", "end", "start_iso", "end_iso")
+SECTIONS = ("harvest", "adapt", "server")  # an override changes only the keys that it gives
 CAMERA_NAME = re.compile(r'(?![.\s])[^/\\:*?"<>|\x00-\x1f]{1,80}')
 
 
@@ -20,6 +25,28 @@ def _camera_name(name: str) -> str:
             "a camera's name also names files: at most 80 characters, none of / \\ : * ? \" < > |"
         )
     return name
+
+
+def _url_of(*schemes: str) -> AfterValidator:
+    def check(url: SecretStr) -> SecretStr:
+        try:
+            parts = urlsplit(url.get_secret_value())
+            valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+        except ValueError:  # its text may quote part of a password
+            valid = False
+        if not valid or not url.get_secret_value().isprintable():
+            raise ValueError(f"expected a URL that starts with {':// or '.join(schemes)}://")
+        return url
+
+    return AfterValidator(check)
+
+
+def _playback(template: str) -> str:
+    if not re.match(r"(https?|rtsps?)://[^/@]+(/|$)", template):
+        raise ValueError("expected an http, https or rtsp URL with no login, as operators see it")
+    if unknown := set(re.findall(r"\{(\w*)\}", template)) - set(PLAYBACK_FIELDS):
+        raise ValueError(f"{{{min(unknown)}}} is not one of {', '.join(PLAYBACK_FIELDS)}")
+    return template
 
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
@@ -45,6 +72,7 @@ class Camera(Section):
     fps: float | None = Field(default=None, gt=0, le=1000)  # of an image folder, or a wrong file
     start: str | None = None  # of a recording: a time, or a delay after the others
     ignore: tuple[Polygon, ...] = ()  # people whose feet are in one of these are passed over
+    playback: Annotated[str, AfterValidator(_playback)] | None = None  # a moment in the recorder
 
 
 class StatedTransit(Section):
@@ -57,6 +85,43 @@ class StatedTransit(Section):
         if self.min > self.max:
             raise ValueError("min is above max")
         return self
+
+
+class Webhook(Section):
+    url: Annotated[SecretStr, _url_of("http", "https")]
+    secret: SecretStr = Field(min_length=8)  # signs each request
+
+
+class Mqtt(Section):
+    url: Annotated[SecretStr, _url_of("mqtt", "mqtts")]
+    username: str | None = None
+    password: SecretStr | None = None
+    ca_file: UserPath | None = None
+    topic: str = Field(default="streamreid", pattern=r"^[^#+$\x00]*[^#+$\x00/]$")
+
+
+class Delivery(Section):
+    webhooks: tuple[Webhook, ...] = ()
+    mqtt: Mqtt | None = None
+
+
+class Harvesting(Section):
+    enabled: bool = False
+    quota: ByteSize = ByteSize(Policy().harvest_quota_bytes)
+
+
+class Adapting(Section):
+    every: Seconds | None = Field(default=None, ge=60)  # also turns harvesting on
+    minutes: float = Field(default=60, gt=0)
+    labelled: tuple[UserPath, ...] = ()  # folders in PETA's layout
+
+
+class Serving(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=1, le=65535)
+    certificate: UserPath | None = None
+    key: UserPath | None = None
+    behind_proxy: bool = False  # something else provides TLS, or keeps the network private
 
 
 class Config(Section):
@@ -77,6 +142,10 @@ class Config(Section):
     retention: Seconds = Field(default=30 * 86400, ge=3600)
     max_tracklets: int = Field(default=1_000_000, ge=100)
     transits: tuple[StatedTransit, ...] = ()
+    alerts: Delivery = Delivery()
+    harvest: Harvesting = Harvesting()
+    adapt: Adapting = Adapting()
+    server: Serving = Serving()
 
     @model_validator(mode="before")
     @classmethod
@@ -95,6 +164,19 @@ class Config(Section):
     def redis_url(self) -> str | None:
         return self.redis.get_secret_value() if self.redis else None
 
+    @property
+    def harvests(self) -> bool:
+        return self.harvest.enabled or bool(self.adapt.every)
+
+    @property
+    def policy(self) -> Policy:
+        transits = tuple(
+            Transit(*cameras, transit.min, transit.max)
+            for transit in self.transits
+            for cameras in (transit.between, transit.between[::-1])
+        )
+        return Policy(self.window, self.retention, self.max_tracklets, self.harvest.quota, transits)
+
 
 def load_config(path: Path | str | None = None, **overrides: Any) -> Config:
     """Read a YAML file, if given, and put the overrides that are not None on top.
@@ -102,9 +184,11 @@ def load_config(path: Path | str | None = None, **overrides: Any) -> Config:
     Relative paths in the file start from the file's folder.
     """
     values = _from_file(Path(path)) if path else {}
-    return validated(
-        Config, values | {key: value for key, value in overrides.items() if value is not None}
-    )
+    for key, value in overrides.items():
+        if key in SECTIONS and isinstance(value, dict):
+            value = values.get(key, {}) | {k: v for k, v in value.items() if v is not None}
+        values |= {} if value is None else {key: value}
+    return validated(Config, values)
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -113,8 +197,14 @@ def _from_file(path: Path) -> dict[str, Any]:
     def located(name: str) -> str:
         return str(folder / name) if (folder / name).exists() or name.startswith(".") else name
 
-    values = config.model_dump(exclude_unset=True)
-    values |= {key: folder / values[key] for key in ("data_dir", "model") if key in values}
+    def from_folder(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: from_folder(item) for key, item in value.items()}
+        if isinstance(value, tuple):
+            return tuple(map(from_folder, value))
+        return folder / value if isinstance(value, Path) else value
+
+    values: dict[str, Any] = from_folder(config.model_dump(exclude_unset=True))
     values |= {"detector": located(config.detector)} if config.detector else {}
     for camera in values.get("cameras", {}).values():
         source = camera["source"].get_secret_value()

@@ -14,6 +14,10 @@ class InputError(StreamReidError):
     """A file, URL, option or config value is wrong."""
 
 
+class NotFoundError(InputError):
+    """No such person, watch, alert or model is in the gallery."""
+
+
 class ModelError(StreamReidError):
     """A model is missing, unreadable or does not fit the stored data."""
 

@@ -30,6 +30,7 @@ class Look:
     attributes: Floats  # (A,) logits
     quality: float  # 1 for a whole, sharp person on their own; near 0 for a poor crop
     crop_rgb: Image
+    damaged: bool = False  # its frame was decoded from a stream with parts missing
 
 
 class Looker(Protocol):

@@ -1,9 +1,14 @@
 """Times and durations as people type and read them."""
 
+import math
 import re
+import time
 from datetime import datetime
 
+from streamreid.errors import InputError
+
 UNITS_S = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+LONGEST_S = 50 * 365 * 86400
 DURATION = re.compile(r"(-?\d+(?:\.\d+)?)\s*(s|min|m|h|d|w|)")
 
 
@@ -27,15 +32,32 @@ def parse_moment(text: str) -> float:
         ) from None
 
 
-def parse_past(text: str, now: float) -> float:
-    """A moment, or a duration before now."""
+def past_span(since: str | None, until: str | None) -> tuple[float, float]:
+    """Each is a moment, or a duration before now. One that is empty leaves that end open."""
+    return (
+        _relative("since", since, -1) if since else -math.inf,
+        _relative("until", until, -1) if until else math.inf,
+    )
+
+
+def future_moment(expires: str | None) -> float | None:
+    """A moment, or a duration from now."""
+    return _relative("expires", expires, 1) if expires else None
+
+
+def _relative(name: str, text: str, sign: int) -> float:
     duration = DURATION.fullmatch(text.strip().lower())
-    return now - abs(parse_duration(text)) if duration and duration[2] else parse_moment(text)
+    try:
+        if not (duration and duration[2]):
+            return parse_moment(text)
+        return time.time() + sign * min(abs(parse_duration(text)), LONGEST_S)
+    except ValueError as error:
+        raise InputError(f"{name} {text}: {error}") from None
 
 
-def iso(time: float) -> str:
-    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="milliseconds")
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="milliseconds")
 
 
-def readable(time: float) -> str:
-    return datetime.fromtimestamp(time).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+def readable(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")

@@ -1,7 +1,11 @@
 """The 105 attributes of PETA (Deng et al. 2014), in the order of the network's logits."""
 
+import difflib
 import re
 from collections.abc import Iterable
+from functools import cache
+
+from streamreid.errors import InputError
 
 _NAMES = """
     personalLess30 personalLess45 personalLess60 personalLarger60 carryingBackpack carryingOther
@@ -71,11 +75,26 @@ _EXCLUSIVE = (
 _UNINFORMATIVE = ("Nothing", "Other", "Casual", "footwearShoes")
 
 
+@cache
 def phrase(attribute: str) -> str:
     """How a person would say it: "upperBodyRed" is "red top"."""
     part, rest = re.split(r"(?<!upper)(?<!lower)(?=[A-Z])", attribute, maxsplit=1)
     words = re.sub(r"(?<=.)(?=[A-Z])", " ", rest).lower()
     return _PHRASES.get(attribute) or (f"{words} {_PARTS[part]}" if words in _COLOURS else words)
+
+
+def listed(text: str) -> list[str]:
+    return [words for words in text.split(",") if words.strip()]
+
+
+def attribute_named(text: str) -> str:
+    """The attribute for a phrase, or for PETA's own name."""
+    names = {words.lower(): name for name in PETA_ATTRIBUTES for words in (name, phrase(name))}
+    words = " ".join(text.lower().replace("gray", "grey").split())
+    if words not in names:
+        nearest = difflib.get_close_matches(words[:50], list(map(phrase, PETA_ATTRIBUTES)), 3, 0)
+        raise InputError(f"unknown attribute {text!r}; the nearest are: {', '.join(nearest)}")
+    return names[words]
 
 
 def without_contradictions(surest_first: Iterable[str]) -> tuple[str, ...]:

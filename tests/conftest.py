@@ -1,9 +1,11 @@
+import shutil
 from pathlib import Path
 
 import pytest
 
 import streamreid  # noqa: F401  (sets the libraries' opt-outs before any of them is imported)
-from tests.servers import MediaServer, RedisServer
+from tests.gallery.world import World
+from tests.servers import Broker, MediaServer, RedisServer, WebhookServer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -52,3 +54,35 @@ def redis_server(tmp_path):
 def media_server(tmp_path):
     with MediaServer(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Broker(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def webhook():
+    with WebhookServer() as server:
+        yield server
+
+
+@pytest.fixture
+def world(tmp_path):
+    return World(tmp_path)
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_url(request):
+    return request.getfixturevalue("redis_server").url if request.param == "redis" else None
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium")):
+        pytest.fail("chromium is not installed; scripts/test installs it", pytrace=False)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])

@@ -1,3 +1,5 @@
+import time
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -5,7 +7,7 @@ import pytest
 import streamreid
 from streamreid import InputError, load_config
 from streamreid.cli.sources import with_sources
-from streamreid.times import parse_past
+from streamreid.times import future_moment, past_span
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 
@@ -23,6 +25,8 @@ def test_every_public_name_loads():
 def test_examples_are_valid(name, monkeypatch):
     monkeypatch.setenv("CAMERA_PASSWORD", "x")
     monkeypatch.setenv("REDIS_PASSWORD", "x")
+    monkeypatch.setenv("WEBHOOK_SECRET", "long enough")
+    monkeypatch.setenv("MQTT_PASSWORD", "x")
     assert load_config(CONFIGS / name).cameras
 
 
@@ -80,5 +84,9 @@ def test_unnamed_streams_get_distinct_names_that_hold_no_secret():
 
 
 def test_times_as_people_type_them():
-    assert parse_past("2h", 10_000) == 2800
-    assert parse_past("1970-01-01T02:00+01:00", 0) == 3600
+    assert past_span("2h", "1970-01-01T02:00+01:00") == pytest.approx(
+        (time.time() - 7200, 3600), abs=60
+    )
+    assert future_moment("2027-01-02 14:00") == datetime(2027, 1, 2, 14).timestamp()
+    with pytest.raises(InputError, match="since yesterday: expected"):
+        past_span("yesterday", None)

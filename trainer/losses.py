@@ -20,7 +20,10 @@ class IdentityLoss(nn.Module):
         cosines = centres @ functional.normalize(embeddings, dim=2).mT
         cosines = cosines - self.margin * functional.one_hot(people, centres.shape[1]).T
         return functional.cross_entropy(
-            self.scale * cosines, people.expand(len(centres), -1), reduction="none", label_smoothing=0.1
+            self.scale * cosines,
+            people.expand(len(centres), -1),
+            reduction="none",
+            label_smoothing=0.1,
         ).mean(dim=1)
 
 

@@ -12,7 +12,7 @@ from streamreid.appearance.info import Architecture, ModelInfo, read_info
 from streamreid.appearance.model_file import load_model, save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import InputError
-from trainer.data.batches import LoadedSet
+from trainer.data.batches import load_set
 from trainer.evaluation.plots import plot_curves
 from trainer.recipe import AttributeTriplets, Recipe, Supervised
 from trainer.stages.finishing import finish
@@ -50,7 +50,7 @@ def train(
         last = recipe.out / f"stage{numbers[-1]}.safetensors"
         network = load_model(last).to(training_device())
         trained, held_out = (
-            [LoadedSet(s, recipe.data, recipe.stored_hw) for s in sets]
+            [load_set(s, recipe.data, recipe.stored_hw) for s in sets]
             for sets in (chosen[numbers[-1]].sets, recipe.validation)
         )
         save_model(network, finish(network, read_info(last), trained, held_out), path)
@@ -93,7 +93,8 @@ def _run_stage(
         stages=(*before.stages, number),
         notice=recipe.notice or before.notice,
     )
+    sets = [load_set(spec, recipe.data, recipe.stored_hw) for spec in plan.sets]
     if isinstance(plan, Supervised):
-        SupervisedStage(number, recipe, plan, network, info).run(on_step)
+        SupervisedStage(number, recipe, plan, network, info, sets).run(on_step)
     else:
-        TripletStage(recipe, plan, network, info).run(on_step)
+        TripletStage(recipe, plan, network, info, sets).run(on_step)

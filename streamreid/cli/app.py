@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import typer
 
-from streamreid.cli import looking, running, training
+from streamreid.cli import adapting, keeping, looking, running, serving, training, watching
 from streamreid.cli.terminal import messages, show_logs
 from streamreid.errors import StreamReidError
 
@@ -23,7 +23,12 @@ for command in (
     running.run,
     looking.people,
     looking.search,
+    watching.alerts,
+    keeping.forget,
+    serving.serve,
     looking.cameras,
+    adapting.harvest,
+    adapting.adapt,
     running.track,
     running.embed,
     running.doctor,
@@ -31,6 +36,9 @@ for command in (
     app.command()(command)
 app.command()(training.train)
 app.command("eval")(training.evaluate)
+app.add_typer(watching.watch_app, name="watch")
+app.add_typer(keeping.gallery_app, name="gallery")
+app.add_typer(serving.token_app, name="token")
 app.add_typer(training.model_app, name="model")
 
 

@@ -1,32 +1,36 @@
 """Commands that ask the gallery."""
 
-import time
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import streamreid
 from streamreid.cli.options import (
+    AsCsv,
     AsJson,
+    Attributes,
     Cameras,
     ConfigFile,
     DataDir,
+    DetectorName,
     Device,
+    Images,
     ModelFile,
+    PersonId,
+    Pick,
     Redis,
     Since,
     Until,
     settings,
 )
-from streamreid.cli.terminal import messages, print_json, print_table
-from streamreid.times import iso, parse_past, readable
-from streamreid.vocabulary import in_words
+from streamreid.cli.terminal import messages, print_csv, print_json, print_table
+from streamreid.times import past_span, readable
+from streamreid.vocabulary import in_words, listed
 
 if TYPE_CHECKING:
-    from streamreid.gallery.people import Person
+    from streamreid.api.lookup import Match
+    from streamreid.config import Config
 
-LIKELY = 0.5
 SIGHTINGS_SHOWN = 6
 
 
@@ -38,24 +42,28 @@ def people(
     data_dir: DataDir = None,
     redis: Redis = None,
     as_json: AsJson = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """List the people in the gallery."""
+    from streamreid.api import views
+
     with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis)) as lookup:
-        found = lookup.people(**_filters(camera, since, until))
-    if as_json:
-        print_json(
-            {
-                "person": p.id,
-                "cameras": p.cameras,
-                "first_seen": iso(p.first_seen),
-                "last_seen": iso(p.last_seen),
-                "attributes": p.attributes,
-            }
-            for p in found
-        )
+        found = lookup.people(camera or (), *past_span(since, until))
+        if as_json or as_csv:
+            lookup.note("export", f"{len(found)} people")
+    if as_csv:
+        print_csv(views.PERSON_COLUMNS, map(views.person_json, found))
+    elif as_json:
+        print_json(map(views.person_json, found))
     elif found:
         rows = [
-            (p.id, ", ".join(p.cameras), readable(p.first_seen), readable(p.last_seen), _looks(p))
+            (
+                f"{p.id}{' (held)' * p.held}",
+                ", ".join(p.cameras),
+                readable(p.first_seen),
+                readable(p.last_seen),
+                ", ".join(in_words(p.attributes)[:6]),
+            )
             for p in found
         ]
         print_table(("person", "cameras", "first seen", "last seen", "looks (estimated)"), rows)
@@ -64,61 +72,45 @@ def people(
 
 
 def search(
-    images: Annotated[
-        list[Path] | None, Argument(metavar="[IMAGE]...", help="Crops of one person.")
-    ] = None,
-    person: Annotated[
-        int | None, Option(metavar="ID", help="This person, and those who look like them.")
-    ] = None,
-    attributes: Annotated[str, Option(metavar="A,B", help='For example "red top, backpack".')] = "",
+    images: Images = None,
+    person: PersonId = None,
+    attributes: Attributes = "",
+    pick: Pick = None,
     camera: Cameras = None,
     since: Since = None,
     until: Until = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="How many people to show.")] = 10,
+    detector: DetectorName = None,
     model: ModelFile = None,
     device: Device = None,
     config: ConfigFile = None,
     data_dir: DataDir = None,
     redis: Redis = None,
     as_json: AsJson = False,
+    as_csv: AsCsv = False,
 ) -> None:
     """Find a person, and see where they went."""
-    wanted = [word for word in attributes.split(",") if word.strip()]
-    with streamreid.Lookup(
-        settings(config, data_dir=data_dir, redis=redis, model=model, device=device)
-    ) as lookup:
+    from streamreid.api import views
+
+    site = settings(
+        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
+    )
+    start, end = past_span(since, until)
+    with streamreid.Lookup(site) as lookup:
         matches = lookup.search(
             images or [],
             person=person,
-            attributes=wanted,
+            attributes=listed(attributes),
+            pick=pick,
+            cameras=camera or (),
+            since=start,
+            until=end,
             limit=limit,
-            **_filters(camera, since, until),
         )
-    if as_json:
-        print_json(
-            {
-                "person": match.person.id,
-                "probability": round(match.probability, 4),
-                "calibration": "site" if match.site_calibrated else "shipped",
-                "sightings": [
-                    {"camera": s.camera, "start": iso(s.start), "end": iso(s.end)}
-                    for s in match.person.sightings
-                ],
-            }
-            for match in matches
-        )
-        return
-    if not matches or matches[0].probability < LIKELY:
-        messages.print("Nobody is a likely match." + " These come closest:" * bool(matches))
-    if matches:
-        print_table(
-            ("person", "probability", "camera", "from", "for"),
-            [row for m in matches for row in _rows(m.person, m.probability)],
-        )
-        if not matches[0].site_calibrated and (images or person):
-            messages.print(
-                "Probabilities use the shipped calibration until the site has given evidence."
-            )
+    if as_csv:
+        print_csv(views.MATCH_COLUMNS, views.match_rows(views.match_json(m, site) for m in matches))
+    else:
+        print_matches(matches, site, as_json, by_looks=bool(images or person))
 
 
 def cameras(
@@ -127,40 +119,46 @@ def cameras(
     redis: Redis = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what has been learned about the cameras."""
+    """Show the live cameras' health, and what has been learned about the site."""
     from streamreid.gallery.facts import describe_site
 
     with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis)) as lookup:
-        facts = [fact for site in lookup.sites() for fact in describe_site(site)]
+        facts = [status.fact() for status in lookup.cameras()]
+        facts += [fact for site in lookup.sites() for fact in describe_site(site)]
     if as_json:
         print_json({"kind": f.kind, "cameras": f.cameras, **f.values} for f in facts)
     elif facts:
         print_table(
-            ("learned", "cameras", "what"), [(f.kind, ", ".join(f.cameras), f.text) for f in facts]
+            ("about", "cameras", "what"), [(f.kind, ", ".join(f.cameras), f.text) for f in facts]
         )
     else:
         messages.print("No camera has run yet.")
 
 
-def _rows(person: "Person", probability: float) -> list[tuple[object, ...]]:
-    latest = person.sightings[-SIGHTINGS_SHOWN if probability >= LIKELY else -1 :]
-    rows: list[tuple[object, ...]] = [
-        (s.camera, readable(s.start), f"{s.end - s.start:.0f} s") for s in latest
-    ]
-    if earlier := len(person.sightings) - len(latest):
-        rows.append((f"and {earlier} earlier", "", ""))
-    return [(person.id, f"{probability:.2f}", *rows[0]), *(("", "", *row) for row in rows[1:])]
+def print_matches(matches: list["Match"], site: "Config", as_json: bool, by_looks: bool) -> None:
+    from streamreid.api.lookup import LIKELY
+    from streamreid.api.views import match_json, playback_url
 
-
-def _looks(person: "Person") -> str:
-    return ", ".join(in_words(person.attributes)[:6])
-
-
-def _filters(cameras: list[str] | None, since: str | None, until: str | None) -> dict[str, Any]:
-    filters: dict[str, Any] = {"cameras": cameras or []}
-    for name, text in (("since", since), ("until", until)):
-        try:
-            filters |= {} if text is None else {name: parse_past(text, time.time())}
-        except ValueError as error:
-            raise streamreid.InputError(f"--{name} {text}: {error}") from None
-    return filters
+    if not matches or matches[0].probability < LIKELY:
+        messages.print("Nobody is a likely match." + " These come closest:" * bool(matches))
+    if as_json:
+        print_json(match_json(match, site) for match in matches)
+        return
+    rows: list[tuple[object, ...]] = []
+    for match in matches:
+        sightings = match.person.sightings
+        latest = sightings[-SIGHTINGS_SHOWN if match.probability >= LIKELY else -1 :]
+        own = [
+            (s.camera, readable(s.start), f"{s.end - s.start:.0f} s", playback_url(s, site) or "")
+            for s in latest
+        ]
+        if earlier := len(sightings) - len(latest):
+            own.append((f"and {earlier} earlier", "", "", ""))
+        rows += [(match.person.id, f"{match.probability:.2f}", *own[0])]
+        rows += [("", "", *row) for row in own[1:]]
+    if matches:
+        print_table(("person", "probability", "camera", "from", "for", ""), rows)
+        if by_looks and not matches[0].site_calibrated:
+            messages.print(
+                "Probabilities use the shipped calibration until the site has given evidence."
+            )

@@ -25,6 +25,28 @@ Device = Annotated[
     str | None, Option(metavar="D", help="auto, cuda, openvino-int8, openvino or torch.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
+Duration = Annotated[
+    float | None, Option(metavar="S", help="Stop after this many seconds of video.")
+]
+Starts = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=TIME", help="When a recording starts: a time, or a delay such as 5m."),
+]
+Fps = Annotated[
+    float | None,
+    Option(metavar="N", help="The frame rate of image folders, or of files whose own is wrong."),
+]
+Port = Annotated[int | None, Option(metavar="N", help="The server's port; default 8470.")]
+Host = Annotated[str | None, Option(metavar="ADDRESS", help="Where it listens; default loopback.")]
+Images = Annotated[
+    list[Path] | None, Argument(metavar="[IMAGE]...", help="Crops or photos of one person.")
+]
+PersonId = Annotated[int | None, Option(metavar="ID", help="This person, and their look-alikes.")]
+Attributes = Annotated[str, Option(metavar="A,B", help='For example "red top, backpack".')]
+Pick = Annotated[
+    int | None, Option(metavar="N", help="Of several people in a photo, the Nth from the left.")
+]
 Sources = Annotated[
     list[str] | None,
     Argument(metavar="[NAME=]SOURCE...", help="Streams, webcams, video files or image folders."),

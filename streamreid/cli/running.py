@@ -1,5 +1,6 @@
 """Commands that look at video, detections or crops."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,9 +14,14 @@ from streamreid.cli.options import (
     DataDir,
     DetectorName,
     Device,
+    Duration,
+    Fps,
+    Host,
     ModelFile,
+    Port,
     Redis,
     Sources,
+    Starts,
     settings,
 )
 from streamreid.cli.terminal import (
@@ -34,19 +40,13 @@ def run(
     ] = None,
     video: Annotated[bool, Option("--video", help="Also write annotated video.")] = False,
     report: Annotated[bool, Option("--report", help="Also write report.html.")] = False,
-    duration: Annotated[
-        float | None, Option(metavar="S", help="Stop after this many seconds of video.")
-    ] = None,
-    start: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=TIME", help="When a recording starts: a time, or a delay such as 5m."),
-    ] = None,
-    fps: Annotated[
-        float | None,
-        Option(
-            metavar="N", help="The frame rate of image folders, or of files whose own is wrong."
-        ),
-    ] = None,
+    duration: Duration = None,
+    start: Starts = None,
+    fps: Fps = None,
+    harvest: Annotated[bool, Option("--harvest", help="Also keep crops for `adapt`.")] = False,
+    serve: Annotated[bool, Option("--serve", help="Also serve the API and the console.")] = False,
+    port: Port = None,
+    host: Host = None,
     detector: DetectorName = None,
     model: ModelFile = None,
     device: Device = None,
@@ -56,15 +56,27 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Follow people across cameras, into the gallery."""
+    from streamreid.cli.reloading import CamerasInFile
     from streamreid.cli.sources import with_sources
 
-    site = settings(
-        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
-    )
+    options = {"detector": detector, "model": model, "device": device}
+    sections = {"harvest": {"enabled": harvest or None}, "server": {"port": port, "host": host}}
+    site = settings(config, data_dir=data_dir, redis=redis, **options, **sections)
     site = with_sources(site, sources or [], start or [], fps)
-    with stop_on_signals() as stop, camera_progress() as progress:
+    with stop_on_signals() as stop, ExitStack() as stack:
+        if serve:
+            from streamreid.web.server import serving
+
+            stack.enter_context(serving(site))
         summary = streamreid.run(
-            site, out, duration_s=duration, video=video, report=report, stop=stop, progress=progress
+            site,
+            out,
+            duration_s=duration,
+            video=video,
+            report=report,
+            stop=stop,
+            progress=stack.enter_context(camera_progress()),
+            new_cameras=CamerasInFile(config) if config and not sources else None,
         )
     if as_json:
         print_json([asdict(summary)])

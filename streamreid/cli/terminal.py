@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import sys
 import threading
@@ -15,30 +16,45 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from streamreid.times import iso
+
 if TYPE_CHECKING:
-    from streamreid.pipeline.status import CameraStatus
+    from streamreid.status import CameraStatus
 
 LOG_EVERY_S = 30.0
 PLAIN_ABOVE_ROWS = 300  # laying out a table takes about a millisecond a row
+log = logging.getLogger(__name__)
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        messages.print(
-            record.getMessage(), style="yellow" if record.levelno > logging.INFO else "dim"
-        )
+        text = record.getMessage()
+        if record.exc_info:
+            text += "\n" + logging.Formatter().formatException(record.exc_info)
+        if os.environ.get("STREAMREID_LOG") == "json":
+            line = {"time": iso(record.created), "level": record.levelname.lower(), "message": text}
+            print(json.dumps(line | {"source": record.name}), file=sys.stderr, flush=True)
+        else:
+            messages.print(text, style="yellow" if record.levelno > logging.INFO else "dim")
 
 
 def show_logs() -> None:
-    for name in ("streamreid", "trainer"):
+    levels = {"streamreid": logging.INFO, "trainer": logging.INFO, "uvicorn": logging.ERROR}
+    for name, level in levels.items():
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [_Handler()], False
-        logger.setLevel(logging.INFO)
+        logger.setLevel(level)
 
 
 def print_json(lines: Iterable[object]) -> None:
     sys.stdout.writelines(json.dumps(line) + "\n" for line in lines)
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[dict[str, object]]) -> None:
+    from streamreid.api.views import to_csv
+
+    sys.stdout.buffer.write(to_csv(columns, rows).encode())
 
 
 def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
@@ -93,7 +109,7 @@ def camera_progress() -> Iterator[Callable[[list["CameraStatus"]], None]]:
         elif time.monotonic() - logged_at > LOG_EVERY_S:
             logged_at = time.monotonic()
             for name, state, rate, delay, people in rows:
-                messages.print(f"{name}: {state}, analysed {rate}, delay {delay}, {people} in view")
+                log.info(f"{name}: {state}, analysed {rate}, delay {delay}, {people} in view")
 
     live = Live(console=messages, auto_refresh=False, transient=True, redirect_stdout=False)
     try:

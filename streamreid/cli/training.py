@@ -9,7 +9,7 @@ from streamreid.cli.options import AsJson, ConfigFile, Device, ModelFile, settin
 from streamreid.cli.terminal import messages, print_json, print_table, step_progress
 from streamreid.errors import InputError
 
-model_app = Typer(help="Describe or export an appearance model.", no_args_is_help=True)
+model_app = Typer(help="Describe, export, promote or roll back a model.", no_args_is_help=True)
 
 
 def train(

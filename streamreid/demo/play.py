@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from streamreid.api.lookup import Lookup
 from streamreid.arrays import iou
-from streamreid.config import Camera, Config
+from streamreid.config import Camera, Config, Delivery
 from streamreid.demo.scene import Scene, demo_scene
-from streamreid.lookup import Lookup
-from streamreid.pipeline.worker import Progress, run
+from streamreid.pipeline.job import run
+from streamreid.pipeline.worker import Progress
 from streamreid.tracking.mot_files import corners, read_rows
 
 
@@ -43,7 +44,13 @@ def demo(
         for name, path in scene.write(folder / "scene").items()
     }
     with tempfile.TemporaryDirectory() as data_dir:
-        own = {"cameras": cameras, "data_dir": Path(data_dir), "redis": None, "transits": ()}
+        own = {
+            "cameras": cameras,
+            "data_dir": Path(data_dir),
+            "redis": None,
+            "transits": (),
+            "alerts": Delivery(),
+        }
         config = (config or Config()).model_copy(update=own)
         run(config, folder, video=True, report=True, stop=stop, progress=progress)
         with Lookup(config) as lookup:

@@ -13,7 +13,7 @@ class Cohort:
     """A sample of the site's people, as (N, D) centred unit vectors."""
 
     def __init__(self, people: Floats) -> None:
-        self._people = people[-MAX_PEOPLE:].copy()
+        self._people = people
         self._usual = 0.0
         if len(people) >= MIN_PEOPLE:
             self._usual = float(

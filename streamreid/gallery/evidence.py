@@ -1,7 +1,8 @@
 """All the evidence on whether tracklets show one person, pair by pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -18,6 +19,21 @@ MAX_REMEMBERED_PAIRS = 200_000
 
 Prior = Callable[[Floats], Floats]  # seconds between two tracklets to log odds
 Steps = dict[tuple[int, str], tuple[Footprints, Floats]]  # by tracklet and other camera
+
+
+class Seen(Protocol):
+    """A tracklet, in the gallery or in a harvest."""
+
+    @property
+    def camera(self) -> str: ...
+    @property
+    def start(self) -> float: ...
+    @property
+    def end(self) -> float: ...
+    @property
+    def clock(self) -> int: ...
+    @property
+    def rifts(self) -> tuple[int, ...]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +71,15 @@ def gaps_between(tracklets: list[Tracklet]) -> Floats:
     return np.asarray(np.maximum.outer(starts, starts) - np.minimum.outer(ends, ends))
 
 
-def seen_together(groups: list[list[Tracklet]], together_s: float) -> set[tuple[int, int]]:
+def seen_together(groups: Sequence[Sequence[Seen]], together_s: float) -> set[tuple[int, int]]:
     """The pairs of groups that one camera showed at the same time. They are different people."""
     spans = sorted(
-        (t.camera, t.start, t.end, index) for index, group in enumerate(groups) for t in group
+        ((t.camera, t.clock), t.start, t.end, index)
+        for index, group in enumerate(groups)
+        for t in group
     )
     pairs = set()
-    present: list[tuple[str, float, float, int]] = []
+    present: list[tuple[tuple[str, int], float, float, int]] = []
     for span in spans:
         camera, start, end, index = span
         present = [other for other in present if other[0] == camera and other[2] >= start]
@@ -70,6 +88,12 @@ def seen_together(groups: list[list[Tracklet]], together_s: float) -> set[tuple[
                 pairs.add((other, index))
         present.append(span)
     return pairs
+
+
+def told_apart(groups: Sequence[Sequence[Seen]]) -> set[tuple[int, int]]:
+    """The pairs of groups that an operator said are different people."""
+    sides = {(rift, index) for index, group in enumerate(groups) for t in group for rift in t.rifts}
+    return {(one, other) for rift, one in sides for far, other in sides if rift == -far > 0}
 
 
 class Witness:

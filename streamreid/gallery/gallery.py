@@ -1,14 +1,41 @@
 """The gallery's records, in memory. Any process can follow them; only the linker changes them."""
 
 from collections import defaultdict
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from streamreid.errors import InputError, StoreError
-from streamreid.gallery.records import FORMAT_VERSION, Head, Tracklet, decode, encode
+from msgspec.structs import replace
+
+from streamreid.errors import NotFoundError, StoreError
+from streamreid.gallery.records import (
+    FORMAT_VERSION,
+    AuditEntry,
+    Head,
+    StoredModel,
+    Tracklet,
+    decode,
+    encode,
+)
+from streamreid.gallery.settings import Policy
 from streamreid.gallery.site import Site
+from streamreid.gallery.watch_records import Alert, CameraRecord, Watch
 from streamreid.store import Store
 
 HEAD = "head"
+
+Before = dict[str, Tracklet | None]  # tracklets that have changed, as they were
+
+
+@dataclass(slots=True)
+class Unsaved:
+    """What the next commit writes. None deletes."""
+
+    records: dict[str, Any] = field(default_factory=dict)
+    blobs: dict[str, bytes | None] = field(default_factory=dict)
+    events: dict[int, bytes | None] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.records or self.blobs or self.events)
 
 
 class Gallery:
@@ -17,34 +44,65 @@ class Gallery:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.version: int | None = None
+        self.tracklets: dict[str, Tracklet] = {}
+        self._followers: list[Before] = []
         self._clear()
 
     def _clear(self) -> None:
+        for follower in self._followers:
+            follower.update(self.tracklets | follower)
         self.head = Head()
-        self.tracklets: dict[str, Tracklet] = {}
+        self.tracklets = {}
         self.aliases: dict[str, int] = {}  # a merged person's id, to the one it went into
         self.sites: dict[str, Site] = {}  # by space
         self.recordings: dict[str, float] = {}  # by `recording_key`: when it starts
+        self.erased: dict[
+            str, float
+        ] = {}  # tracklets whose late updates are dropped, and since when
+        self.watches: dict[str, Watch] = {}
+        self.alerts: dict[str, Alert] = {}
+        self.cameras: dict[str, CameraRecord] = {}
+        self.audit: dict[str, AuditEntry] = {}
+        self.models: dict[str, StoredModel] = {}
+        self.promoted: dict[str, tuple[str, ...]] = {}  # by configured model
         self.members: dict[int, dict[str, Tracklet]] = defaultdict(dict)
-        self.unsaved: dict[str, bytes | None] = {}
-        self._tables: dict[str, tuple[dict[str, Any], type]] = {
+        self.unsaved = Unsaved()
+        self._policies: dict[str, Policy] = {}
+        self._tables: dict[str, tuple[dict[str, Any], Any]] = {
             "tracklet": (self.tracklets, Tracklet),
             "alias": (self.aliases, int),
             "site": (self.sites, Site),
             "recording": (self.recordings, float),
+            "erased": (self.erased, float),
+            "watch": (self.watches, Watch),
+            "alert": (self.alerts, Alert),
+            "camera": (self.cameras, CameraRecord),
+            "audit": (self.audit, AuditEntry),
+            "model": (self.models, StoredModel),
+            "promoted": (self.promoted, tuple[str, ...]),
+            "policy": (self._policies, Policy),
         }
+
+    @property
+    def policy(self) -> Policy | None:
+        return self._policies.get("")
+
+    def follow(self) -> Before:
+        """A dictionary that gains each tracklet as it changes. Its owner empties it."""
+        self._followers.append(follower := Before())
+        return follower
 
     def refresh(self) -> bool:
         """Catch up with the store, dropping unsaved writes. Returns whether anything changed."""
         changes = self.store.changes(None if self.unsaved else self.version)
+        head = changes.records.get(HEAD)
+        if head and decode(head, Head).format_version > FORMAT_VERSION:
+            raise StoreError(
+                f"{self.store.label}: written by a newer streamreid; upgrade to open it"
+            )
         if changes.complete:
             self._clear()
-        if head := changes.records.get(HEAD):
-            self.head = decode(head, Head)
-            if self.head.format_version > FORMAT_VERSION:
-                raise StoreError(
-                    f"{self.store.label}: written by a newer streamreid; upgrade to open it"
-                )
+        self.head = decode(head, Head) if head else self.head
         for key, data in changes.records.items():
             kind, _, name = key.partition(":")
             if kind in self._tables:
@@ -52,21 +110,39 @@ class Gallery:
         self.version = changes.version
         return changes.complete or bool(changes.records)
 
+    def commit(self, owner: str, consumed: list[str]) -> None:
+        unsaved = self.unsaved
+        if not self.head.format_version:
+            self.head = unsaved.records[HEAD] = replace(self.head, format_version=FORMAT_VERSION)
+        records = {k: None if v is None else encode(v) for k, v in unsaved.records.items()}
+        self.version = self.store.commit(owner, consumed, records, unsaved.blobs, unsaved.events)
+        self.unsaved = Unsaved()
+
     def write(self, kind: str, name: str, value: object | None) -> None:
         """Change a record here, and note it for the next commit. None deletes it."""
         self._set(kind, name, value)
-        self.unsaved[f"{kind}:{name}"] = None if value is None else encode(value)
+        self.unsaved.records[f"{kind}:{name}"] = value
 
-    def write_head(self, next_person: int) -> None:
-        self.head = Head(FORMAT_VERSION, next_person)
-        self.unsaved[HEAD] = encode(self.head)
+    def amend(self, key: str, **fields: Any) -> None:
+        self.write("tracklet", key, replace(self.tracklets[key], **fields))
+
+    def take(self, counter: Literal["next_person", "next_event", "next_serial"]) -> int:
+        number: int = getattr(self.head, counter)
+        change = {counter: number + 1, "format_version": FORMAT_VERSION}
+        self.head = self.unsaved.records[HEAD] = replace(self.head, **change)
+        return number
 
     def _set(self, kind: str, name: str, value: object | None) -> None:
         table = self._tables[kind][0]
-        old = table.pop(name, None)
-        if value is not None:
-            table[name] = value
-        if isinstance(old, Tracklet) and old.person is not None:
+        if value is None:
+            old = table.pop(name, None)
+        else:
+            old, table[name] = table.get(name), value
+        if kind != "tracklet":
+            return
+        for follower in self._followers:
+            follower.setdefault(name, old)
+        if old and old.person is not None:
             del self.members[old.person][name]
             if not self.members[old.person]:
                 del self.members[old.person]
@@ -82,5 +158,10 @@ class Gallery:
         """The id that a person has now, after any merges."""
         current = self.follow_aliases(person)
         if current not in self.members:
-            raise InputError(f"no person {person} in the gallery; `streamreid people` lists them")
+            raise NotFoundError(
+                f"no person {person} in the gallery; `streamreid people` lists them"
+            )
         return current
+
+    def tracklets_of(self, person: int) -> list[Tracklet]:
+        return list(self.members[self.resolve(person)].values())

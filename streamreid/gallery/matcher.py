@@ -11,13 +11,13 @@ import numpy as np
 
 from streamreid.arrays import Bools, Floats, unit
 from streamreid.gallery.clustering import agglomerate
-from streamreid.gallery.cohort import Cohort
+from streamreid.gallery.cohort import MAX_PEOPLE, Cohort
 from streamreid.gallery.continuity import CONTINUITY_S
-from streamreid.gallery.evidence import Prior, Witness, seen_together
+from streamreid.gallery.evidence import Prior, Witness, seen_together, told_apart
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.learning import learn_site
 from streamreid.gallery.naming import name_clusters
-from streamreid.gallery.records import Tracklet
+from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.table import Table
 
@@ -37,12 +37,10 @@ class Matcher:
         self._gallery, self._space, self._settings = gallery, space, settings
         self._witness = Witness(gallery.sites[space], settings)
         self._latest: dict[str, dict[str, None]] = defaultdict(dict)  # keys by camera, in order
-        self._people: Table[int] = Table()
+        self._people: Table[int] = Table(vectors=np.empty((0, 0)), spans=np.empty((0, 2)))
         self._showing: dict[str, str] = {}  # each camera's current recording
         self._updates = 0.0  # since the site was learned
-        own = sorted(
-            (t for t in gallery.tracklets.values() if t.space == space), key=lambda t: t.end
-        )
+        own = sorted(seen_in(space, gallery.tracklets.values()), key=lambda t: t.end)
         self._note(own)
         self._updates = 0
         self._index_everyone({t.person for t in own if t.person is not None})
@@ -68,6 +66,10 @@ class Matcher:
 
     def reconsider(self) -> None:
         """Learn the site anew, and link the latest tracklets again by it."""
+        self._relink_all([t.key for t in self.learn()[-RECONSIDERED:]], RECONSIDERED)
+
+    def learn(self) -> list[Tracklet]:
+        """Learn the site from the latest tracklets, and return them."""
         latest = self._current(key for keys in self._latest.values() for key in keys)
         latest.sort(key=lambda t: t.start)
         linked = [t for t in latest if t.person is not None]
@@ -75,14 +77,19 @@ class Matcher:
         self._gallery.write("site", self._space, site)
         self._witness, self._updates = Witness(site, self._settings), 0
         self._index_everyone(list(self._people.keys))
-        self._relink_all([t.key for t in latest[-RECONSIDERED:]], RECONSIDERED)
+        return latest
+
+    def crowd(self, time: float) -> int:
+        """How many people were seen within the window before this time."""
+        return int(np.count_nonzero(self._people["spans"][:, 1] >= time - self._settings.window_s))
 
     def index(self, people: Iterable[int]) -> None:
         """Bring these people's mean descriptors up to date."""
         groups = {}
         for person in people:
-            if person in self._gallery.members:
-                groups[person] = list(self._gallery.members[person].values())[-WITNESSES:]
+            members = list(self._gallery.members.get(person, {}).values())
+            if own := seen_in(self._space, members[-WITNESSES:]):
+                groups[person] = own
             else:
                 self._people.discard(person)
         tracklets = [t for group in groups.values() for t in group]
@@ -92,18 +99,16 @@ class Matcher:
         weights, starts, ends = np.array([(t.weight, t.start, t.end) for t in tracklets]).T
         weights = np.minimum(weights, self._settings.full_weight).astype(np.float32)[:, None]
         means = unit(np.add.reduceat(self._witness.site.vectors(tracklets) * weights, firsts))
-        spans = zip(
-            np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts), strict=True
-        )
-        for person, mean, span in zip(groups, means, spans, strict=True):
-            self._people.put(person, mean, span)
+        spans = np.array([np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts)])
+        self._people.put(list(groups), vectors=means, spans=spans.T)
 
     def _index_everyone(self, people: Iterable[int]) -> None:
         self.index(people)
-        self._witness.cohort = Cohort(self._people.vectors[np.argsort(self._people.spans[:, 1])])
+        latest = np.argsort(self._people["spans"][:, 1])[-MAX_PEOPLE:]
+        self._witness.cohort = Cohort(self._people["vectors"][latest])
 
     def _current(self, keys: Iterable[str]) -> list[Tracklet]:
-        return [self._gallery.tracklets[key] for key in keys if key in self._gallery.tracklets]
+        return seen_in(self._space, filter(None, map(self._gallery.tracklets.get, keys)))
 
     def _note(self, tracklets: list[Tracklet]) -> None:
         for tracklet in tracklets:
@@ -123,7 +128,7 @@ class Matcher:
                 self._relink(tracklets)
 
     def _relink(self, loose: list[Tracklet]) -> None:
-        starts, ends = self._people.spans.T
+        starts, ends = self._people["spans"].T
         absences = np.maximum(
             min(t.start for t in loose) - ends, starts - max(t.end for t in loose)
         )
@@ -131,20 +136,26 @@ class Matcher:
         nearby = self._nearby(loose)
         people |= {t.person for t in loose + nearby if t.person is not None}
         # Tracklets that nobody has claimed yet get another chance beside each new neighbour.
-        free = {t.key: t for t in loose + [t for t in nearby if t.person is None]}
-        groups = [[tracklet] for tracklet in free.values()]
-        for person in sorted(people):
-            rest = [t for key, t in self._gallery.members[person].items() if key not in free]
-            groups += [rest] if rest else []
-        speakers = [self._witnesses(group, loose) for group in groups]
+        free = {t.key: t for t in loose + [t for t in nearby if t.person is None] if not t.bond}
+        rests = [self._rest_of(person, free) for person in sorted(people)]
+        groups = [[tracklet] for tracklet in free.values()] + [rest for rest in rests if rest]
+        speakers = [self._witnesses(seen_in(self._space, group), loose) for group in groups]
         evidence = self._witness.weigh(
             [t for group in speakers for t in group], self._prior(absences)
         )
-        apart = seen_together(groups, self._settings.together_s)
+        apart = seen_together(groups, self._settings.together_s) | told_apart(groups)
         likeness = self._witness.site.current_calibration.log_ratio
         joined = agglomerate(list(map(len, speakers)), evidence, likeness, apart)
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
         self.index(name_clusters(self._gallery, clusters, self._settings.min_weight))
+
+    def _rest_of(self, person: int, free: dict[str, Tracklet]) -> list[Tracklet]:
+        """A person's tracklets that stay together. One of them must be in this space."""
+        members = self._gallery.members[person]
+        rest = [t for key, t in members.items() if key not in free]
+        if rest and not any(t.seen_in(self._space) for t in reversed(rest)):
+            rest.append(free.pop(next(key for key in members if key in free)))
+        return rest
 
     def _prior(self, absences_s: Floats) -> Prior:
         """Two sightings are less likely one person the more people were about in between."""
@@ -172,7 +183,7 @@ class Matcher:
             return set()
         site = self._witness.site
         calibration = site.current_calibration
-        cosines = site.vectors(loose) @ self._people.vectors.T
+        cosines = site.vectors(loose) @ self._people["vectors"].T
         cosines[:, ~inside] = -np.inf
         people, rows = set(), np.arange(len(loose))
         for _ in range(min(CANDIDATES + 1, crowd)):  # one of them is the tracklet's own person
@@ -198,7 +209,7 @@ class Matcher:
                 if tracklet is None or tracklet.end < since:
                     break
                 nearby.append(tracklet)
-        return nearby
+        return seen_in(self._space, nearby)
 
     def _witnesses(self, group: list[Tracklet], loose: list[Tracklet]) -> list[Tracklet]:
         if len(group) <= WITNESSES:

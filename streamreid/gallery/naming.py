@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-from msgspec.structs import replace
-
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
 
@@ -29,11 +27,7 @@ def name_clusters(gallery: Gallery, clusters: list[list[Tracklet]], min_weight: 
         for tracklet in cluster:
             if tracklet.person != person:
                 changed |= {p for p in (tracklet.person, person) if p is not None}
-                gallery.write(
-                    "tracklet",
-                    tracklet.key,
-                    replace(gallery.tracklets[tracklet.key], person=person),
-                )
+                gallery.amend(tracklet.key, person=person)
     return changed
 
 
@@ -59,8 +53,6 @@ def _found(gallery: Gallery, cluster: list[Tracklet]) -> int:
         if str(person) in gallery.aliases:
             gallery.write("alias", str(person), None)
             return person
-    person = gallery.head.next_person
-    gallery.write_head(person + 1)
-    founder = max(cluster, key=lambda t: t.weight)
-    gallery.write("tracklet", founder.key, replace(founder, founded=person))
+    person = gallery.take("next_person")
+    gallery.amend(max(cluster, key=lambda t: t.weight).key, founded=person)
     return person

@@ -9,7 +9,7 @@ from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
 from streamreid.vocabulary import without_contradictions
 
-SAME_VISIT_S = 5.0  # tracklets closer than this in one camera are one sighting
+SAME_VISIT_S = 10.0  # tracklets closer than this in one camera are one sighting
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +20,8 @@ class Sighting:
     start: float
     end: float
     thumbnail_key: str
+    tracklets: tuple[str, ...]
+    confirmed: bool  # by an operator
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,7 @@ class Person:
     id: int
     sightings: tuple[Sighting, ...]  # in time order
     attributes: tuple[str, ...]  # estimates, the surest first
+    held: bool  # kept past the retention period
 
     @property
     def cameras(self) -> list[str]:
@@ -42,30 +45,42 @@ class Person:
 
 
 def describe_person(gallery: Gallery, person: int) -> Person:
-    tracklets = sorted(gallery.members[person].values(), key=lambda t: (t.start, t.camera))
+    tracklets = list(gallery.members[person].values())
     names = gallery.sites[tracklets[0].space].space.attribute_names
     chances = attribute_chances(tracklets)
     attributes = without_contradictions(
         names[i] for i in np.argsort(-chances)[: int((chances > 0.5).sum())]
     )
-    return Person(person, _sightings(tracklets), attributes)
+    sightings = tuple(
+        Sighting(
+            visit[0].camera,
+            visit[0].start,
+            max(t.end for t in visit),
+            max(visit, key=lambda t: t.weight).key,
+            tuple(t.key for t in visit),
+            all(t.bond for t in visit),
+        )
+        for visit in visits_of(tracklets)
+    )
+    return Person(person, sightings, attributes, any(t.held for t in tracklets))
 
 
 def attribute_chances(tracklets: list[Tracklet]) -> np.ndarray:
+    tracklets = [t for t in tracklets if t.attributes_f16]
+    if not tracklets:
+        return np.empty(0)
     weights = np.sqrt([t.weight for t in tracklets])
     return sigmoid(weights @ np.array([t.attributes for t in tracklets]) / weights.sum())
 
 
-def _sightings(tracklets: list[Tracklet]) -> tuple[Sighting, ...]:
+def visits_of(tracklets: list[Tracklet]) -> list[list[Tracklet]]:
+    """One person's tracklets, grouped by visit to a camera, in time order."""
     visits: list[list[Tracklet]] = []
     current: dict[str, tuple[list[Tracklet], float]] = {}
-    for tracklet in tracklets:
+    for tracklet in sorted(tracklets, key=lambda t: (t.start, t.camera)):
         visit, end = current.get(tracklet.camera, ([], -np.inf))
         if tracklet.start - end > SAME_VISIT_S:
             visits.append(visit := [])
         visit.append(tracklet)
         current[tracklet.camera] = visit, max(end, tracklet.end)
-    return tuple(
-        Sighting(v[0].camera, v[0].start, max(t.end for t in v), max(v, key=lambda t: t.weight).key)
-        for v in visits
-    )
+    return visits

@@ -1,16 +1,17 @@
-"""What is stored, and what passes through the log. Both are MessagePack."""
+"""What is stored about people, as MessagePack."""
 
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from streamreid.arrays import Floats
 from streamreid.calibration import Calibration
 from streamreid.errors import StoreError
 
 FORMAT_VERSION = 1
-T = TypeVar("T")
 
 
 class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
@@ -23,6 +24,14 @@ class Space(Record, frozen=True):
     id: str
     calibration: Calibration
     attribute_names: tuple[str, ...]
+    family: str = ""  # a model and those that replace it; their tracklets are embedded again
+
+
+class Spare(Record, frozen=True):
+    """A tracklet's descriptor by another model."""
+
+    descriptor_f16: bytes
+    weight: float
 
 
 class Tracklet(Record, frozen=True):
@@ -41,9 +50,18 @@ class Tracklet(Record, frozen=True):
     attributes_f16: bytes  # mean logits
     path_f32: bytes = b""
     aspect: float = 0.0  # the picture's width over its height
+    clock: int = 0  # goes up at each step of the clock; times on two clocks may overlap falsely
+
+    # The rest is the linker's, and outlasts an update.
     person: int | None = None  # None until there is enough to go on
     founded: int | None = None  # the person id that was made for this tracklet
     stored_at: float = 0.0
+    spares: tuple[tuple[str, Spare], ...] = ()  # by space, the newest last
+    bond: int = 0  # an operator said that tracklets with one bond are one person
+    rifts: tuple[int, ...] = ()  # an operator said that n and -n are different people
+    held: bool = False  # its person does not expire
+    harvested_bytes: int = 0
+    alerts: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -67,44 +85,64 @@ class Tracklet(Record, frozen=True):
         """(N, 5): seconds since `start`, then an xyxy box in heights of the picture."""
         return np.frombuffer(self.path_f32, "<f4").reshape(-1, 5)
 
-
-class Update(Record, frozen=True, tag=True):
-    """A worker's latest word on a tracklet."""
-
-    tracklet: Tracklet
-    thumbnail_jpeg: bytes | None = None  # None keeps the stored one
-
-
-class Begin(Record, frozen=True, tag=True):
-    """A worker's first entry. `runs` maps each camera that shows a recording to its run."""
-
-    space: Space
-    runs: dict[str, str] = {}
-    starts: dict[str, float] = {}
-
-
-class Finish(Record, frozen=True, tag=True):
-    """A worker's last entry: no more evidence is coming, so look over the recent links again."""
+    def seen_in(self, space: str) -> "Tracklet | None":
+        """The tracklet as that space describes it, if it does."""
+        if space == self.space:
+            return self
+        if (spare := dict(self.spares).get(space)) is None:
+            return None
+        return replace(self, space=space, descriptor_f16=spare.descriptor_f16, weight=spare.weight)
 
 
 class Head(Record, frozen=True):
     format_version: int = 0
     next_person: int = 1
+    next_event: int = 1
+    next_serial: int = 1  # for alerts, audit entries, bonds and rifts
 
 
-Entry = Update | Begin | Finish
+class AuditEntry(Record, frozen=True):
+    time: float
+    user: str
+    action: str
+    detail: str
+
+
+class StoredModel(Record, frozen=True):
+    """A model that adaptation made. Its file is a blob."""
+
+    id: str
+    base: str  # the configured model that it can stand in for
+    parent: str  # the model that it was trained from
+    passed: bool
+    report: str
+    added_at: float = 0.0
+
+
+def model_key(model: str) -> str:
+    return f"/model/{model}"
+
+
 encode = msgspec.msgpack.Encoder().encode
 _decoders: dict[Any, msgspec.msgpack.Decoder[Any]] = {}
 
 
-def decode(data: bytes, kind: type[T] | Any) -> T:
+def decode(data: bytes, kind: Any) -> Any:
     if kind not in _decoders:
         _decoders[kind] = msgspec.msgpack.Decoder(kind)
     try:
-        value: T = _decoders[kind].decode(data)
+        return _decoders[kind].decode(data)
     except msgspec.DecodeError as error:
         raise StoreError(f"the gallery holds something unreadable: {error}") from error
-    return value
+
+
+def seen_in(space: str, tracklets: Iterable[Tracklet]) -> list[Tracklet]:
+    return [view for t in tracklets if (view := t if t.space == space else t.seen_in(space))]
+
+
+def harvest_key(key: str) -> str:
+    """A tracklet's own key names its thumbnail; this names its crops for training."""
+    return f"/harvest/{key}"
 
 
 def tracklet_key(camera: str, run: str, track: int) -> str:

@@ -1,18 +1,20 @@
 """Ranking the gallery's people against a query. The scan is exact."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamreid.arrays import Floats, sigmoid
-from streamreid.gallery.evidence import reliability
+from streamreid.arrays import Bools, Floats, Ints, sigmoid
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.people import Person, describe_person
+from streamreid.gallery.query import Query, chance, likelihoods, say
 from streamreid.gallery.records import Tracklet
-from streamreid.gallery.settings import LinkSettings
+from streamreid.gallery.shards import DescriptorShard, Shard
 from streamreid.gallery.site import Site
+
+ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,81 +25,117 @@ class Filter:
     since: float = -math.inf
     until: float = math.inf
 
-    def admits(self, tracklet: Tracklet) -> bool:
-        in_camera = not self.cameras or tracklet.camera in self.cameras
-        return in_camera and tracklet.end >= self.since and tracklet.start <= self.until
 
-    def people(self, gallery: Gallery) -> list[int]:
-        return sorted(
-            p for p, own in gallery.members.items() if any(map(self.admits, own.values()))
-        )
+class Index:
+    """The gallery's tracklets as arrays, by camera. Results have a place for each of `people`."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery, self._changed = gallery, gallery.follow()
+        self._people: Ints
+        self._rebuild()
+
+    def catch_up(self) -> None:
+        if len(self._places) > 2 * len(self._gallery.members) + 10_000:
+            self._rebuild()
+        current = [self._gallery.tracklets.get(key) for key in self._changed]
+        for (key, old), new in zip(self._changed.items(), current, strict=True):
+            for space, shards in self._shards.items() if old else ():
+                shard = old and shards.get(old.camera)
+                if shard and not (new and new.person and (not space or new.seen_in(space))):
+                    shard.table.discard(key)
+        self._changed.clear()
+        for space in self._shards:
+            self._put(space, filter(None, current))
+
+    def prepare(self, site: Site) -> None:
+        """Do now what the next search in this space would otherwise have to."""
+        for camera, shard in self._described(site).items():
+            shard.centre_on(site.centre_of(camera))
+
+    @property
+    def people(self) -> Ints:
+        if len(self._people) < len(self._places):
+            self._people = np.fromiter(self._places, np.int64, len(self._places))
+        return self._people
+
+    @property
+    def cameras(self) -> list[str]:
+        return sorted(camera for camera, shard in self._shards[""].items() if shard.table.keys)
+
+    def place_of(self, person: int) -> int:
+        return self._places[person]
+
+    def admitted(self, where: Filter) -> Bools:
+        admitted = np.zeros(len(self._places), bool)
+        for camera, shard in self._shards[""].items():
+            if not where.cameras or camera in where.cameras:
+                table = shard.table
+                inside = (table["ends"] >= where.since) & (table["starts"] <= where.until)
+                admitted[table["places"][inside]] = True
+        return admitted
+
+    def last_seen(self) -> Floats:
+        times = np.full(len(self._places), -np.inf)
+        for shard in self._shards[""].values():
+            np.maximum.at(times, shard.table["places"], shard.table["ends"])
+        return times
+
+    def by_likeness(self, site: Site, query: Query, admitted: Bools) -> Floats:
+        """The probability that each person is the query's; NaN for those of another space."""
+        self.prepare(site)
+        terms = []
+        for shard in self._described(site).values():
+            weights, cosines = shard.table["weights"], shard.cosines(query.vector)
+            ratios = likelihoods(site.current_calibration, cosines, weights, query.trust)
+            terms.append((shard.table["places"], ratios, say(weights)))
+        ratios = self._means(terms)
+        return chance(ratios, int(np.count_nonzero(admitted & ~np.isnan(ratios))))
+
+    def by_attributes(self, wanted: Sequence[int]) -> Floats:
+        """The probability that each person has all these attributes; NaN where none are known."""
+        chances = np.ones(len(self._places))
+        tables = [shard.table for shard in self._shards[""].values()]
+        for column in wanted:
+            terms = [(t["places"], t["logits"][:, column] * t["votes"], t["votes"]) for t in tables]
+            chances *= sigmoid(self._means(terms))
+        return chances
+
+    def _means(self, terms: list[tuple[Ints, Floats, Floats]]) -> Floats:
+        """Each term has tracklets' places, their weighted values, and their weights."""
+        sums, totals = np.zeros((2, len(self._places)), np.float32)
+        for places, values, weights in terms:
+            np.add.at(sums, places, values)
+            np.add.at(totals, places, weights)
+        return np.divide(sums, totals, out=np.full(len(sums), np.nan), where=totals > 0)
+
+    def _described(self, site: Site) -> dict[str, DescriptorShard]:
+        if (space := site.space.id) not in self._shards:
+            self._shards[space] = defaultdict(DescriptorShard)
+            self._put(space, self._gallery.tracklets.values())
+        return self._shards[space]
+
+    def _rebuild(self) -> None:
+        self._places: dict[int, int] = {}
+        self._people = np.empty(0, np.int64)
+        self._shards: dict[str, dict] = {"": defaultdict(Shard)}  # by space; "" has times
+        self._changed.clear()
+        self._put("", self._gallery.tracklets.values())
+
+    def _put(self, space: str, tracklets: Iterable[Tracklet]) -> None:
+        by_camera: dict[str, list[Tracklet]] = defaultdict(list)
+        for tracklet in tracklets:
+            if tracklet.person and (view := tracklet.seen_in(space or tracklet.space)):
+                by_camera[view.camera].append(view)
+        for camera, own in by_camera.items():
+            for first in range(0, len(own), ROWS_AT_ONCE):
+                some = own[first : first + ROWS_AT_ONCE]
+                places = [self._places.setdefault(t.person or 0, len(self._places)) for t in some]
+                self._shards[space][camera].put(some, np.array(places))
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
-    person: Person
-    probability: float
-    site_calibrated: bool = False  # False: the probability rests on the model's own calibration
-
-
-def by_likeness(
-    gallery: Gallery, site: Site, vectors: Floats, weights: Floats, people: list[int]
-) -> dict[int, float]:
-    """Log odds, for each of `people`, that they are the one whom the centred vectors show."""
-    settings, calibration = LinkSettings(), site.current_calibration
-    tracklets, firsts, found = _tracklets_by_person(gallery, people, site.space.id)
-    if not tracklets:
-        return {}
-    own_weights = np.array([t.weight for t in tracklets])
-    shares = np.minimum(weights, settings.full_weight)
-    shares = (shares / shares.sum()).astype(np.float32)
-    cosines = site.vectors(tracklets) @ (shares @ vectors)
-    expected = (
-        calibration.same_mean
-        * reliability(own_weights, settings)
-        * (shares @ reliability(weights, settings))
-    )
-    evidence = calibration.log_ratio(cosines, expected)
-    # A query shows one view. Any of a person's tracklets may be that view, so they are mixed.
-    mixture = np.minimum(own_weights, settings.full_weight)
-    totals = np.logaddexp.reduceat(evidence + np.log(mixture), firsts) - np.log(
-        np.add.reduceat(mixture, firsts)
-    )
-    return dict(zip(found, (totals - math.log(len(found) + 1)).tolist(), strict=True))
-
-
-def by_attributes(gallery: Gallery, wanted: Sequence[int], people: list[int]) -> dict[int, float]:
-    """The chance, for each of `people`, that they have all the attributes with these indices."""
-    described = [p for p in people if next(iter(gallery.members[p].values())).attributes_f16]
-    tracklets, firsts, found = _tracklets_by_person(gallery, described)
-    if not tracklets:
-        return {}
-    packed = np.frombuffer(b"".join([t.attributes_f16 for t in tracklets]), "<f2")
-    logits = packed.reshape(len(tracklets), -1)[:, list(wanted)]
-    weights = np.sqrt([t.weight for t in tracklets])[:, None]
-    chances = sigmoid(np.add.reduceat(logits * weights, firsts) / np.add.reduceat(weights, firsts))
-    return dict(zip(found, chances.prod(axis=1).tolist(), strict=True))
-
-
-def best_matches(
-    gallery: Gallery, scores: dict[int, float], limit: int, site_calibrated: bool
-) -> list[Match]:
-    """`scores` are log probabilities."""
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-    return [
-        Match(describe_person(gallery, p), math.exp(scores[p]), site_calibrated) for p in ranked
-    ]
-
-
-def _tracklets_by_person(
-    gallery: Gallery, people: list[int], space: str | None = None
-) -> tuple[list[Tracklet], list[int], list[int]]:
-    """The people's tracklets in a row, where each person's begin, and those people."""
-    tracklets: list[Tracklet] = []
-    firsts, found = [], []
-    for person in people:
-        if own := [t for t in gallery.members[person].values() if space in (None, t.space)]:
-            firsts.append(len(tracklets))
-            found.append(person)
-            tracklets += own
-    return tracklets, firsts, found
+def best(scores: Floats, admitted: Bools, limit: int) -> Ints:
+    """The places of the highest scores, best first. NaN counts as not admitted."""
+    places = np.flatnonzero(admitted & ~np.isnan(scores))
+    if limit < len(places):
+        places = np.sort(places[np.argpartition(-scores[places], limit)[:limit]])
+    return places[np.argsort(-scores[places], kind="stable")]

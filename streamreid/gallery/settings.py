@@ -6,12 +6,19 @@ from streamreid.gallery.site import Transit
 
 
 @dataclass(frozen=True, slots=True)
-class LinkSettings:
+class Policy:
+    """What the user sets. Workers store it, so that a command without their config obeys it."""
+
     window_s: float = 12 * 3600
     retention_s: float = 30 * 86400
     max_tracklets: int = 1_000_000
-    learn_topology: bool = True  # needs the cameras' clocks to agree
+    harvest_quota_bytes: int = 500_000_000
     transits: tuple[Transit, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class LinkSettings(Policy):
+    learn_topology: bool = True  # needs the cameras' clocks to agree
 
     half_weight: float = 0.12  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more

@@ -1,11 +1,14 @@
 """What the linker has learned about a site's cameras."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec import field
 
 from streamreid.arrays import Floats, unit
 from streamreid.calibration import Calibration
 from streamreid.gallery.records import Record, Space, Tracklet
+from streamreid.gallery.watch_records import View
 
 SITE_WIDE = ""  # the centre for a camera that has none of its own, and for a query
 
@@ -41,18 +44,23 @@ class Site(Record, frozen=True):
     def current_calibration(self) -> Calibration:
         return self.calibration or self.space.calibration
 
-    def centre(self, descriptors: Floats, cameras: list[str]) -> Floats:
-        """Take from (N, D) descriptors what everyone in their cameras has in common."""
+    def centre_of(self, camera: str) -> Floats | None:
+        packed = self.centres_f16.get(camera) or self.centres_f16.get(SITE_WIDE)
+        return None if packed is None else np.frombuffer(packed, "<f2").astype(np.float32)
+
+    def vectors(self, views: Sequence[Tracklet | View]) -> Floats:
+        """Their descriptors, less what everyone in their cameras has in common."""
+        descriptors = descriptors_of(views)
         if not self.centres_f16:
             return descriptors
         everywhere = self.centres_f16[SITE_WIDE]
-        packed = b"".join([self.centres_f16.get(camera, everywhere) for camera in cameras])
-        return unit(descriptors - np.frombuffer(packed, "<f2").reshape(descriptors.shape))
-
-    def vectors(self, tracklets: list[Tracklet]) -> Floats:
-        return self.centre(descriptors_of(tracklets), [t.camera for t in tracklets])
+        packed = b"".join([self.centres_f16.get(view.camera, everywhere) for view in views])
+        return unit(descriptors - _widen(packed, len(views)))
 
 
-def descriptors_of(tracklets: list[Tracklet]) -> Floats:
-    packed = np.frombuffer(b"".join([t.descriptor_f16 for t in tracklets]), "<f2")
-    return packed.reshape(len(tracklets), -1).astype(np.float32)
+def descriptors_of(views: Sequence[Tracklet | View]) -> Floats:
+    return _widen(b"".join([view.descriptor_f16 for view in views]), len(views))
+
+
+def _widen(packed_f16: bytes, rows: int) -> Floats:
+    return np.frombuffer(packed_f16, "<f2").reshape(rows, -1).astype(np.float32)

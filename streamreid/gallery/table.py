@@ -1,40 +1,39 @@
-"""A matrix whose rows come and go."""
+"""Arrays whose rows come and go."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
-
-from streamreid.arrays import Floats
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 class Table(Generic[Key]):
-    """A vector and a span of time for each key, packed so that one product scans them all."""
+    """Named columns with a row for each key, packed so that one product scans them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, **empty: np.ndarray) -> None:
         self.keys: list[Key] = []
         self._rows: dict[Key, int] = {}
-        self._vectors: Floats = np.empty((0, 0), np.float32)
-        self._spans: Floats = np.empty((0, 2))
+        self._columns = empty
+        self._room = 0
 
-    @property
-    def vectors(self) -> Floats:
-        return self._vectors[: len(self.keys)]
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self._columns[column][: len(self.keys)]
 
-    @property
-    def spans(self) -> Floats:
-        return self._spans[: len(self.keys)]
-
-    def put(self, key: Key, vector: Floats, span: tuple[float, float]) -> None:
-        row = self._rows.setdefault(key, len(self.keys))
-        if row == len(self.keys):
-            self.keys.append(key)
-        if row == len(self._vectors):
-            self._vectors = np.resize(self._vectors, (2 * row + 16, len(vector)))
-            self._spans = np.resize(self._spans, (2 * row + 16, 2))
-        self._vectors[row], self._spans[row] = vector, span
+    def put(self, keys: Sequence[Key], **columns: np.ndarray) -> None:
+        used = len(self.keys)
+        self.keys += [key for key in keys if key not in self._rows]
+        self._rows.update(zip(self.keys[used:], range(used, len(self.keys)), strict=True))
+        if len(self.keys) > self._room:
+            self._room = len(self.keys) * 3 // 2 + 16
+            for name, values in columns.items():
+                grown = np.empty((self._room, *values.shape[1:]), values.dtype)
+                if used:
+                    grown[:used] = self._columns[name][:used]
+                self._columns[name] = grown
+        rows = np.array([self._rows[key] for key in keys])
+        for name, values in columns.items():
+            self._columns[name][rows] = values
 
     def discard(self, key: Key) -> None:
         row = self._rows.pop(key, None)
@@ -43,7 +42,5 @@ class Table(Generic[Key]):
         last = self.keys.pop()
         if last != key:
             self.keys[row], self._rows[last] = last, row
-            self._vectors[row], self._spans[row] = (
-                self._vectors[len(self.keys)],
-                self._spans[len(self.keys)],
-            )
+            for column in self._columns.values():
+                column[row] = column[len(self.keys)]

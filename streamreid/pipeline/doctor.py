@@ -16,7 +16,7 @@ from streamreid.environment import usable_cores
 from streamreid.errors import ModelError, StreamReidError
 from streamreid.gallery.gallery import Gallery
 from streamreid.pipeline.feeds import source_of
-from streamreid.pipeline.parts import open_encoder
+from streamreid.pipeline.models import open_encoder
 from streamreid.runtime import resolve_device
 from streamreid.samples import sample_picture
 from streamreid.store import open_store
@@ -62,7 +62,10 @@ def _store(config: Config) -> str:
     with closing(open_store(config.data_dir, config.redis_url)) as store:
         gallery = Gallery(store)
         gallery.refresh()
-        return f"{store.label}: {len(gallery.members)} people, {len(gallery.tracklets)} tracklets"
+        return (
+            f"{store.label}: {len(gallery.members)} people, {len(gallery.tracklets)} tracklets"
+            + "".join(f"; it {risk}" for risk in store.risks())
+        )
 
 
 def _model(config: Config) -> str:
@@ -91,7 +94,7 @@ def _camera(name: str, camera: Camera) -> str:
         return f"{source}: {width}x{height}, {recording.fps:g} fps"
     try:
         with closing(stream_frames(source)) as frames:
-            frame = next(frames)
+            frame, _ = next(frames)
     except CameraDownError as error:
         raise CameraDownError(f"{source.label}: {error}") from None
     return f"{source.label}: {frame.width}x{frame.height}"

@@ -9,7 +9,7 @@ from streamreid.appearance.batches import in_batches
 from streamreid.appearance.descriptors import pool
 from streamreid.arrays import Floats
 from streamreid.config import Config
-from streamreid.pipeline.parts import open_encoder
+from streamreid.pipeline.models import open_encoder
 from streamreid.video.pictures import list_pictures, read_picture
 
 

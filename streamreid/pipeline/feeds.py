@@ -8,7 +8,7 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from streamreid.config import Camera, Config
@@ -26,6 +26,16 @@ def source_of(camera: Camera) -> LiveSource | Path:
     return parse_source(camera.source.get_secret_value(), camera.username, password)
 
 
+def live_sources(cameras: Mapping[str, Camera]) -> dict[str, LiveSource]:
+    sources = {name: source_of(camera) for name, camera in cameras.items()}
+    live = {name: source for name, source in sources.items() if isinstance(source, LiveSource)}
+    if len(live) < len(sources):
+        raise InputError(
+            "recordings and live cameras keep different clocks; give them to separate runs"
+        )
+    return live
+
+
 def open_feed(config: Config) -> "RecordedFeed | LiveFeed":
     """Check every source; nothing is read until `start`."""
     if not config.cameras:
@@ -33,14 +43,9 @@ def open_feed(config: Config) -> "RecordedFeed | LiveFeed":
             "no cameras: give a file, a folder or a URL, or a --config that lists cameras"
         )
     sources = {name: source_of(camera) for name, camera in config.cameras.items()}
-    live = {name: source for name, source in sources.items() if isinstance(source, LiveSource)}
-    if len(live) == len(sources):
-        return LiveFeed(live, config.rate_hz)
-    if live:
-        raise InputError(
-            "recordings and live cameras keep different clocks; give them to separate runs"
-        )
     paths = {name: source for name, source in sources.items() if isinstance(source, Path)}
+    if len(paths) < len(sources):
+        return LiveFeed(live_sources(config.cameras), config.rate_hz)
     return RecordedFeed(
         [Recording(n, path, config.cameras[n].fps) for n, path in paths.items()], config.rate_hz
     )
@@ -104,12 +109,12 @@ class LiveFeed:
     live = True
 
     def __init__(self, sources: dict[str, LiveSource], rate_hz: float) -> None:
-        self._wake = threading.Event()
+        self._wake, self._rate_hz = threading.Event(), rate_hz
         self.readers = {
             name: LiveCamera(name, source, rate_hz, self._wake) for name, source in sources.items()
         }
         self._turns = deque(self.readers.values())
-        self._deadline = math.inf
+        self._deadline, self._changed = math.inf, False
 
     @property
     def finished(self) -> bool:
@@ -117,12 +122,24 @@ class LiveFeed:
 
     @property
     def all_refused(self) -> bool:
-        return all(r.problem and r.problem.login_refused and not r.frames_read for r in self._turns)
+        refused = [r.problem and r.problem.login_refused and not r.frames_read for r in self._turns]
+        return bool(refused) and all(refused) and not self._changed
 
     def start(self, duration_s: float | None) -> None:
         self._deadline = time.monotonic() + (duration_s or math.inf)
         for reader in self._turns:
             reader.start()
+
+    def add(self, name: str, source: LiveSource) -> LiveCamera:
+        reader = self.readers[name] = LiveCamera(name, source, self._rate_hz, self._wake)
+        self._changed = True  # whoever changed the cameras can also put a password right
+        self._turns.append(reader)
+        reader.start()
+        return reader
+
+    def remove(self, name: str) -> None:
+        self._turns.remove(reader := self.readers.pop(name))
+        reader.stop()
 
     def take(self, count: int, wait_s: float) -> list[Frame]:
         self._wake.clear()

@@ -4,31 +4,40 @@ import time
 from collections import deque
 from pathlib import Path
 
+import cv2
+
+from streamreid.gallery.entries import Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Update, tracklet_key
-from streamreid.observations import TrackerStep
-from streamreid.output.annotate import LiveAnnotator
+from streamreid.gallery.records import tracklet_key
+from streamreid.observations import Observation, TrackerStep
+from streamreid.output.annotate import LiveAnnotator, draw
 from streamreid.pipeline.perception import Percept
 from streamreid.pipeline.recorder import Recorder
-from streamreid.pipeline.status import CameraStatus
 from streamreid.pipeline.tracklets import TrackletBuilder
+from streamreid.status import CameraStatus
+from streamreid.video.frames import Frame
+from streamreid.video.freezing import Freezing
 from streamreid.video.live import LiveCamera
+from streamreid.video.pictures import to_jpeg
 from streamreid.video.recording import Recording
 
 RATE_WINDOW_S = 3.0
+PREVIEW_WIDTH = 720
 
 
 class Lane:
     def __init__(
         self, reader: Recording | LiveCamera, builder: TrackletBuilder, gallery: Gallery
     ) -> None:
-        self.reader, self._builder, self._gallery = reader, builder, gallery
+        self.reader, self.builder, self._gallery = reader, builder, gallery
         self.recorder: Recorder | None = None
         self.annotator: LiveAnnotator | None = None
         self.analysed = 0
+        self._freezing = Freezing() if isinstance(reader, LiveCamera) else None
         self._size_hw: tuple[int, ...] = (1, 1)
         self._updates: list[Update] = []
         self._done_at: deque[float] = deque(maxlen=2000)
+        self._unshown: tuple[Frame, list[Observation]] | None = None
         self._in_view, self._frame_time, self._delay_s = 0, 0.0, 0.0
 
     def add(self, percept: Percept) -> None:
@@ -36,51 +45,54 @@ class Lane:
         if percept.ended_first:
             self.end(percept.ended_first)
         self._size_hw = frame.picture_rgb.shape[:2]
-        self._builder.add(step)
+        self.builder.add(step, frame.time if frame.damaged else None)
         present = [seen for seen in step.seen if seen.time == frame.time]
         if self.recorder:
             self.recorder.add(step, frame.number, frame.time, self._size_hw)
         if self.annotator:
-            self.annotator.add(
-                frame, [(self.person_of(seen.track), seen.box_xyxy) for seen in present]
-            )
+            self.annotator.add(frame, [(self.person_of(s.track), s.box_xyxy) for s in present])
+        if self._freezing:
+            self._freezing.add(frame.picture_rgb, frame.time)
         self.analysed += 1
         self._done_at.append(time.monotonic())
-        self._in_view, self._frame_time, self._delay_s = (
-            len(present),
-            frame.time,
-            time.time() - frame.time,
-        )
+        self._unshown, self._in_view = (frame, present), len(present)
+        self._frame_time, self._delay_s = frame.time, time.monotonic() - frame.time
 
     def end(self, step: TrackerStep) -> None:
-        self._builder.add(step)
-        self._updates += self._builder.flush(self._size_hw)
+        self.builder.add(step)
+        self._updates += self.builder.flush(self._size_hw)
 
-    def flush(self) -> list[Update]:
+    def flush(self, new_only: bool = False) -> list[Update]:
         updates, self._updates = self._updates, []
-        return updates + self._builder.flush(self._size_hw)
+        return updates + self.builder.flush(self._size_hw, new_only)
 
     def person_of(self, track: int) -> int | None:
-        tracklet = self._gallery.tracklets.get(
-            tracklet_key(self._builder.camera, self._builder.run, track)
-        )
+        key = tracklet_key(self.builder.camera, self.builder.run, track)
+        tracklet = self._gallery.tracklets.get(key)
         return tracklet.person if tracklet else None
 
-    def people(self) -> set[int]:
-        own = self._builder.camera, self._builder.run
-        return {
-            t.person
-            for t in self._gallery.tracklets.values()
-            if t.person and (t.camera, t.run) == own
-        }
+    def preview(self) -> bytes | None:
+        """The latest frame with its boxes and ids, once."""
+        latest, self._unshown = self._unshown, None
+        if not latest:
+            return None
+        picture, present = latest[0].picture_rgb, latest[1]
+        scale = PREVIEW_WIDTH / max(picture.shape[:2])
+        picture = cv2.resize(picture, None, fx=scale, fy=scale)
+        boxes = [(self.person_of(seen.track), seen.box_xyxy * scale) for seen in present]
+        return to_jpeg(draw(picture, boxes), 70)
 
-    def save(self, folder: Path) -> None:
-        if self.recorder:
+    def save(self, folder: Path | None) -> None:
+        if self.recorder and folder:
             self.recorder.save(folder, self.person_of)
+        if self.annotator:
+            self.annotator.close()
 
     def status(self) -> CameraStatus:
         reader, now = self.reader, time.monotonic()
-        recent = [at for at in self._done_at if now - at < RATE_WINDOW_S]
+        while self._done_at and now - self._done_at[0] > RATE_WINDOW_S:
+            self._done_at.popleft()
+        recent = self._done_at
         rate_hz = (len(recent) - 1) / (now - recent[0]) if len(recent) > 1 else 0.0
         counts = reader.camera, reader.frames_read, self.analysed
         if isinstance(reader, Recording):
@@ -88,8 +100,17 @@ class Lane:
             return CameraStatus(
                 *counts, 0, rate_hz, self._in_view, done=done and min(max(done, 0), 1)
             )
-        problem = (
-            str(reader.problem) if reader.problem else None if reader.frames_read else "connecting"
+        if reader.problem or not self.analysed:
+            problem = str(reader.problem or "connecting")
+            return CameraStatus(*counts, reader.reconnects, rate_hz, 0, problem=problem)
+        frozen = bool(self._freezing and self._freezing.frozen)
+        return CameraStatus(
+            *counts,
+            reader.reconnects,
+            rate_hz,
+            self._in_view,
+            self._delay_s,
+            problem="the picture is frozen" if frozen else None,
+            frozen=frozen,
+            skipped=reader.skipped,
         )
-        in_view, delay_s = (0, None) if problem else (self._in_view, self._delay_s)
-        return CameraStatus(*counts, reader.reconnects, rate_hz, in_view, delay_s, problem=problem)

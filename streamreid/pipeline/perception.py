@@ -1,7 +1,7 @@
 """Frames to tracker steps, on as many threads as there are cores."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -66,13 +66,11 @@ class _View:
 class Perception:
     """Results come out in the order in which frames went in, so a run is repeatable."""
 
-    def __init__(
-        self, cameras: Mapping[str, Camera], detector: Detector, encoder: Encoder, live: bool
-    ) -> None:
+    def __init__(self, detector: Detector, encoder: Encoder, live: bool) -> None:
         cv2.setNumThreads(1)  # the frames are already spread over the cores
         self.batch_size = detector.batch_size
         self._detector, self._encoder = detector, encoder
-        self._views = {name: _View(camera) for name, camera in cameras.items()}
+        self._views: dict[str, _View] = {}
         # A thread also waits, for its camera's previous frame and for Python's lock.
         threads = 2 if self.batch_size > 1 else usable_cores() + (1 if live else 4)
         self._pool = ThreadPoolExecutor(threads, "perception")
@@ -100,10 +98,23 @@ class Perception:
         ):
             yield from self._jobs.popleft().result()
 
-    def close(self) -> dict[str, TrackerStep]:
-        """End every camera's tracks."""
+    # The rest is for when no frame is on its way through.
+
+    def add(self, name: str, camera: Camera) -> None:
+        self._views[name] = _View(camera)
+
+    def remove(self, name: str) -> TrackerStep:
+        """End a camera's tracks."""
+        self._last_job.pop(name, None)
+        return self._views.pop(name).tracker.reset()
+
+    def use(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        for view in self._views.values():
+            view.tracker.forget_looks()
+
+    def close(self) -> None:
         self._pool.shutdown()
-        return {name: view.tracker.reset() for name, view in self._views.items()}
 
     def _work(
         self, frames: list[Frame], moving: list[bool], earlier: list[Future[list[Percept]]]

@@ -1,19 +1,24 @@
 """From one camera's tracker steps to updates for the gallery."""
 
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from streamreid.appearance.crops import fit
 from streamreid.appearance.descriptors import Pooling, pool
+from streamreid.appearance.encoder import Encoder
 from streamreid.arrays import Floats
-from streamreid.gallery.records import Tracklet, Update, pack
+from streamreid.gallery.entries import Update
+from streamreid.gallery.records import Tracklet, pack
+from streamreid.harvest.selection import select
 from streamreid.observations import Look, Observation, TrackerStep
 from streamreid.video.pictures import to_jpeg
 
 MAX_LOOKS, MAX_PATH_POINTS = 48, 64
 PATH_STEP_S = 0.35
 FRESH_VIEW_S = 1.0  # looks closer together than this mostly repeat each other
+NEW_S = 3.0  # for this long, each look at a tracklet is urgent
 THUMBNAIL_HW = (128, 64)
 
 
@@ -26,6 +31,7 @@ class _Draft:
     sequence: int = 0
     shown: Look | None = None  # the look whose thumbnail the gallery has
     changed: bool = True
+    urgent: bool = False
     closed: bool = False
 
     def add(self, seen: Observation) -> None:
@@ -37,6 +43,7 @@ class _Draft:
             self.path = _simplify(self.path)
         if seen.look:
             self.looks.append((seen.time, seen.look))
+            self.urgent = seen.time - self.path[0][0] < NEW_S
         if len(self.looks) > MAX_LOOKS:  # drop a poor look that another follows closely
             times, quality = np.array([(time, look.quality) for time, look in self.looks]).T
             del self.looks[int((quality[:-1] * np.sqrt(np.diff(times))).argmin())]
@@ -62,27 +69,49 @@ def _simplify(path: list[tuple[float, ...]]) -> list[tuple[float, ...]]:
 
 
 class TrackletBuilder:
-    def __init__(self, camera: str, run: str, space: str, pooling: Pooling) -> None:
+    def __init__(
+        self, camera: str, run: str, space: str, pooling: Pooling, harvests: bool = False
+    ) -> None:
         self.camera, self.run = camera, run
-        self._space, self._pooling = space, pooling
+        self.clock = 0.0, 0  # seconds from the frames' time to the gallery's, and its steps so far
+        self._space, self._pooling, self._harvests = space, pooling, harvests
+        self._damaged: deque[float] = deque(maxlen=64)
         self._drafts: dict[int, _Draft] = {}
 
-    def add(self, step: TrackerStep) -> None:
+    def add(self, step: TrackerStep, damaged_at: float | None = None) -> None:
+        if damaged_at is not None:
+            self._damaged.append(damaged_at)
         for seen in step.seen:
+            if seen.look and seen.time in self._damaged:
+                seen = replace(seen, look=replace(seen.look, damaged=True))
             self._drafts.setdefault(seen.track, _Draft()).add(seen)
         for split in step.splits:
             self._drafts[split.new] = self._drafts[split.old].cut(split.since)
         for track in step.ended:
             self._drafts[track].closed = self._drafts[track].changed = True
 
-    def flush(self, size_hw: tuple[int, ...]) -> list[Update]:
-        """An update for each tracklet that has changed since the last call."""
-        ready = {track: d for track, d in self._drafts.items() if d.changed and d.looks and d.path}
-        self._drafts = {track: draft for track, draft in self._drafts.items() if not draft.closed}
+    def change_space(self, space: str, encoder: Encoder) -> None:
+        self._space = space
+        for draft in filter(lambda draft: draft.looks, self._drafts.values()):
+            described = zip(
+                *encoder.encode([look.crop_rgb for _, look in draft.looks]), strict=True
+            )
+            draft.looks = [
+                (time, replace(look, descriptor=descriptor, attributes=logits))
+                for (time, look), (descriptor, logits) in zip(draft.looks, described, strict=True)
+            ]
+            draft.changed = True
+
+    def flush(self, size_hw: tuple[int, ...], new_only: bool = False) -> list[Update]:
+        """An update for each tracklet that has changed since its last."""
+        due = {t: d for t, d in self._drafts.items() if (d.urgent if new_only else d.changed)}
+        for track in [track for track, draft in due.items() if draft.closed]:
+            del self._drafts[track]
+        ready = {track: draft for track, draft in due.items() if draft.looks and draft.path}
         return [self._update(track, draft, size_hw) for track, draft in ready.items()]
 
     def _update(self, track: int, draft: _Draft, size_hw: tuple[int, ...]) -> Update:
-        draft.changed, draft.sequence = False, draft.sequence + 1
+        draft.changed, draft.urgent, draft.sequence = False, False, draft.sequence + 1
         looks = [look for _, look in draft.looks]
         quality: Floats = np.array([look.quality for look in looks], np.float32)
         weights = quality**2  # a few good crops outvote many poor ones
@@ -93,8 +122,9 @@ class TrackletBuilder:
             run=self.run,
             track=track,
             sequence=draft.sequence,
-            start=start,
-            end=end,
+            start=start + self.clock[0],
+            end=end + self.clock[0],
+            clock=self.clock[1],
             closed=draft.closed,
             space=self._space,
             weight=float(quality.sum() * min(1, (1 + (end - start) / FRESH_VIEW_S) / len(looks))),
@@ -110,4 +140,6 @@ class TrackletBuilder:
         best = looks[int(quality.argmax())]
         thumbnail = None if best is draft.shown else to_jpeg(fit(best.crop_rgb, THUMBNAIL_HW), 80)
         draft.shown = best
-        return Update(tracklet, thumbnail)
+        kept = select(looks, path) if self._harvests and draft.closed else []
+        crops = tuple(to_jpeg(fit(look.crop_rgb, THUMBNAIL_HW), 90) for look in kept)
+        return Update(tracklet, thumbnail, crops)

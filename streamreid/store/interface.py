@@ -6,7 +6,10 @@ from typing import Protocol
 
 JOURNAL_COMMITS = 10_000  # a reader further behind than this loads everything again
 
+LINKER = "linker"  # the lease that allows a commit
+
 Writes = Mapping[str, bytes | None]  # None deletes the key
+Events = Mapping[int, bytes | None]  # by number, which only rises; None deletes one
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +32,12 @@ class Store(Protocol):
 
     def is_pending(self, entry_id: str) -> bool: ...
 
-    def commit(self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes) -> int:
+    def backlog(self) -> int:
+        """How many entries are pending."""
+
+    def commit(
+        self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes, events: Events
+    ) -> int:
         """Write and consume in one transaction, and return the new version.
 
         Raises `LeaseLostError`, and writes nothing, unless `owner` holds the lease.
@@ -40,9 +48,27 @@ class Store(Protocol):
 
     def blobs(self, keys: Sequence[str]) -> list[bytes | None]: ...
 
-    def lease(self, owner: str, seconds: float) -> bool:
-        """Take or renew the right to commit, unless another owner has it."""
+    def blob_keys(self) -> list[str]: ...
 
-    def release(self, owner: str) -> None: ...
+    def events(self, after: int, limit: int) -> list[tuple[int, bytes]]: ...
+
+    def post(self, topic: str, notes: Writes, seconds: float) -> None:
+        """Leave notes that expire. This needs no lease."""
+
+    def notes(self, topic: str, names: Sequence[str] | None = None) -> dict[str, bytes]: ...
+
+    def lease(self, owner: str, seconds: float, name: str = LINKER) -> bool:
+        """Take or renew a lease, unless another owner has it."""
+
+    def release(self, owner: str, name: str = LINKER) -> None: ...
+
+    def time(self) -> float:
+        """The clock that all users of this store share."""
+
+    def scrub(self) -> None:
+        """Overwrite deleted bytes that linger in the store's files, as far as it allows."""
+
+    def risks(self) -> list[str]:
+        """Settings of the store under which it can lose data."""
 
     def close(self) -> None: ...

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -11,19 +11,23 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from streamreid.errors import LeaseLostError, StoreError, first_line
-from streamreid.store.interface import JOURNAL_COMMITS, Changes, Writes
+from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
-LOG, RECORDS, BLOBS, JOURNAL, VERSION, LEASE = KEYS = [
-    f"streamreid:{name}" for name in ("log", "records", "blobs", "journal", "version", "lease")
+LOG, RECORDS, BLOBS, JOURNAL, VERSION, LEASE, EVENTS = KEYS = [
+    f"streamreid:{name}"
+    for name in ("log", "records", "blobs", "journal", "version", f"lease:{LINKER}", "alerts")
 ]
 # The first line makes a server that is out of memory refuse the script whole, not halfway.
 COMMIT = """#!lua
 if redis.call('GET', KEYS[6]) ~= ARGV[1] then return -1 end
 for _, id in ipairs(cjson.decode(ARGV[2])) do redis.call('XDEL', KEYS[1], id) end
 for i = 5, #ARGV, 3 do
-  local hash = KEYS[tonumber(ARGV[i])]
-  if ARGV[i + 2] == '' then redis.call('HDEL', hash, ARGV[i + 1])
-  else redis.call('HSET', hash, ARGV[i + 1], ARGV[i + 2]) end
+  local key, name, value = KEYS[tonumber(ARGV[i])], ARGV[i + 1], ARGV[i + 2]
+  if key == KEYS[7] then
+    if value == '' then redis.call('XDEL', key, name .. '-0')
+    else redis.call('XADD', key, name .. '-0', 'json', value) end
+  elseif value == '' then redis.call('HDEL', key, name)
+  else redis.call('HSET', key, name, value) end
 end
 local version = redis.call('INCR', KEYS[5])
 redis.call('XADD', KEYS[4], 'MAXLEN', ARGV[4], string.format('%d-0', version), 'keys', ARGV[3])
@@ -73,14 +77,20 @@ class RedisStore:
         with self._reaching():
             return bool(self._redis.xrange(LOG, entry_id, entry_id))
 
-    def commit(self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes) -> int:
+    def backlog(self) -> int:
+        with self._reaching():
+            return int(self._redis.xlen(LOG))
+
+    def commit(
+        self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes, events: Events
+    ) -> int:
         arguments: list[bytes | str | int] = [
             owner,
             json.dumps(consumed),
             json.dumps(list(records)),
             JOURNAL_COMMITS,
         ]
-        for name, writes in ((RECORDS, records), (BLOBS, blobs)):
+        for name, writes in ((EVENTS, events), (RECORDS, records), (BLOBS, blobs)):
             for key, value in writes.items():
                 arguments += KEYS.index(name) + 1, key, value or b""
         with self._reaching():
@@ -110,12 +120,66 @@ class RedisStore:
         with self._reaching():
             return list(self._redis.hmget(BLOBS, keys)) if keys else []
 
-    def lease(self, owner: str, seconds: float) -> bool:
+    def blob_keys(self) -> list[str]:
         with self._reaching():
-            return bool(self._take_lease([LEASE], [owner, round(seconds * 1000)]))
+            return [key.decode() for key in self._redis.hkeys(BLOBS)]
 
-    def release(self, owner: str) -> None:
-        self.lease(owner, 0)
+    def events(self, after: int, limit: int) -> list[tuple[int, bytes]]:
+        with self._reaching():
+            rows = self._redis.xrange(EVENTS, after + 1, count=limit)
+        return [(int(number.partition(b"-")[0]), fields[b"json"]) for number, fields in rows]
+
+    def post(self, topic: str, notes: Writes, seconds: float) -> None:
+        index = f"streamreid:notes:{topic}"
+        with self._reaching(), self._redis.pipeline() as pipeline:
+            for name, value in notes.items():
+                if value is None:
+                    pipeline.delete(f"{index}:{name}").srem(index, name)
+                else:
+                    pipeline.set(f"{index}:{name}", value, px=round(seconds * 1000))
+                    pipeline.sadd(index, name)
+            pipeline.pexpire(index, round(seconds * 1000), nx=True)
+            pipeline.pexpire(index, round(seconds * 1000), gt=True)
+            pipeline.execute()
+
+    def notes(self, topic: str, names: Sequence[str] | None = None) -> dict[str, bytes]:
+        index = f"streamreid:notes:{topic}"
+        with self._reaching():
+            if names is None:
+                names = [name.decode() for name in self._redis.smembers(index)]
+            values = self._redis.mget([f"{index}:{name}" for name in names]) if names else []
+        return {name: value for name, value in zip(names, values, strict=True) if value is not None}
+
+    def lease(self, owner: str, seconds: float, name: str = LINKER) -> bool:
+        with self._reaching():
+            key = f"streamreid:lease:{name}"
+            return bool(self._take_lease([key], [owner, round(seconds * 1000)]))
+
+    def release(self, owner: str, name: str = LINKER) -> None:
+        self.lease(owner, 0, name)
+
+    def time(self) -> float:
+        with self._reaching():
+            seconds, microseconds = self._redis.time()
+        return float(seconds + microseconds / 1e6)
+
+    def scrub(self) -> None:
+        """Rewriting Redis's files is its owner's to schedule: it may hold other data too."""
+
+    def risks(self) -> list[str]:
+        found = []
+        # Hosted servers and ACL users are often not allowed to read the settings.
+        with self._reaching(), suppress(redis.ResponseError):
+            memory = self._redis.info("memory")
+            if memory["maxmemory_policy"] != "noeviction":
+                found.append("may evict the gallery; set maxmemory-policy noeviction")
+            if not self._redis.info("persistence")["aof_enabled"]:
+                kept = self._redis.config_get("save")["save"]
+                loss = (
+                    "loses what came after its last snapshot" if kept else "keeps nothing on disk"
+                )
+                found.append(f"{loss}; set appendonly yes")
+        return found
 
     def close(self) -> None:
         self._redis.close()

@@ -1,39 +1,28 @@
 """The embedded store: one SQLite file, shared by the processes of one machine."""
 
 import json
-import sqlite3
-import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from streamreid.errors import LeaseLostError, StoreError
-from streamreid.store.interface import JOURNAL_COMMITS, Changes, Writes
+from streamreid.errors import LeaseLostError
+from streamreid.store.database import Database
+from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
 SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = NORMAL;
-PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS log (id INTEGER PRIMARY KEY AUTOINCREMENT, entry BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS blobs (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE IF NOT EXISTS journal (version INTEGER PRIMARY KEY AUTOINCREMENT, keys TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS lease (one INTEGER PRIMARY KEY, owner TEXT, expires REAL);
+CREATE TABLE IF NOT EXISTS events (key INTEGER PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, owner TEXT, expires REAL);
+CREATE TABLE IF NOT EXISTS notes (topic, name, expires REAL, value BLOB, PRIMARY KEY (topic, name));
 """
 
 
-class SqliteStore:
+class SqliteStore(Database):
     def __init__(self, path: Path) -> None:
-        self.label = str(path)
-        self._lock = threading.Lock()
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            path.touch(mode=0o600)
-            self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
-            self._db.executescript(SCHEMA)
-        except (OSError, sqlite3.Error) as error:
-            raise StoreError(f"{path}: cannot open the gallery: {error}") from error
+        super().__init__(path, SCHEMA)
 
     def append(self, entries: Sequence[bytes]) -> str:
         with self._transaction("IMMEDIATE") as db:
@@ -49,13 +38,19 @@ class SqliteStore:
         with self._transaction() as db:
             return bool(db.execute("SELECT 1 FROM log WHERE id = ?", (entry_id,)).fetchone())
 
-    def commit(self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes) -> int:
+    def backlog(self) -> int:
+        with self._transaction() as db:
+            return int(db.execute("SELECT count(*) FROM log").fetchone()[0])
+
+    def commit(
+        self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes, events: Events
+    ) -> int:
         with self._transaction("IMMEDIATE") as db:
-            held = "SELECT 1 FROM lease WHERE owner = ? AND expires > ?"
-            if not db.execute(held, (owner, time.time())).fetchone():
+            held = "SELECT 1 FROM leases WHERE name = ? AND owner = ? AND expires > ?"
+            if not db.execute(held, (LINKER, owner, time.time())).fetchone():
                 raise LeaseLostError("the linker's lease has run out")
             db.executemany("DELETE FROM log WHERE id = ?", zip(consumed))
-            for table, writes in (("records", records), ("blobs", blobs)):
+            for table, writes in (("records", records), ("blobs", blobs), ("events", events)):
                 kept = [(key, value) for key, value in writes.items() if value is not None]
                 db.executemany(f"REPLACE INTO {table} VALUES (?, ?)", kept)
                 gone = [(key,) for key, value in writes.items() if value is None]
@@ -85,29 +80,47 @@ class SqliteStore:
             ]
         return [row and row[0] for row in rows]
 
-    def lease(self, owner: str, seconds: float) -> bool:
+    def blob_keys(self) -> list[str]:
+        with self._transaction() as db:
+            return [key for (key,) in db.execute("SELECT key FROM blobs")]
+
+    def events(self, after: int, limit: int) -> list[tuple[int, bytes]]:
+        with self._transaction() as db:
+            query = "SELECT key, value FROM events WHERE key > ? ORDER BY key LIMIT ?"
+            return db.execute(query, (after, limit)).fetchall()
+
+    def post(self, topic: str, notes: Writes, seconds: float) -> None:
+        with self._transaction("IMMEDIATE") as db:
+            rows = [(topic, name, time.time() + seconds, value) for name, value in notes.items()]
+            db.executemany("REPLACE INTO notes VALUES (?, ?, ?, ?)", rows)
+            db.execute("DELETE FROM notes WHERE expires < ? OR value IS NULL", (time.time(),))
+
+    def notes(self, topic: str, names: Sequence[str] | None = None) -> dict[str, bytes]:
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT name, value FROM notes WHERE topic = :topic AND expires > :now "
+                "AND (:names = 'null' OR name IN (SELECT value FROM json_each(:names)))",
+                {"topic": topic, "now": time.time(), "names": json.dumps(names)},
+            )
+            return dict(rows)
+
+    def lease(self, owner: str, seconds: float, name: str = LINKER) -> bool:
         with self._transaction("IMMEDIATE") as db:
             taken = db.execute(
-                "INSERT INTO lease VALUES (1, :owner, :now + :seconds) ON CONFLICT DO UPDATE "
+                "INSERT INTO leases VALUES (:name, :owner, :now + :seconds) ON CONFLICT DO UPDATE "
                 "SET owner = :owner, expires = :now + :seconds WHERE owner = :owner "
                 # The second bound frees a lease that a clock step has left far in the future.
                 "OR expires NOT BETWEEN :now AND :now + 10 * :seconds",
-                {"owner": owner, "now": time.time(), "seconds": seconds},
+                {"name": name, "owner": owner, "now": time.time(), "seconds": seconds},
             )
             return taken.rowcount > 0
 
-    def release(self, owner: str) -> None:
+    def release(self, owner: str, name: str = LINKER) -> None:
         with self._transaction("IMMEDIATE") as db:
-            db.execute("DELETE FROM lease WHERE owner = ?", (owner,))
+            db.execute("DELETE FROM leases WHERE name = ? AND owner = ?", (name, owner))
 
-    def close(self) -> None:
-        self._db.close()
+    def time(self) -> float:
+        return time.time()
 
-    @contextmanager
-    def _transaction(self, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._db:
-                self._db.execute(f"BEGIN {kind}")
-                yield self._db
-        except sqlite3.Error as error:
-            raise StoreError(f"{self.label}: {error}") from error
+    def risks(self) -> list[str]:
+        return []

@@ -1,7 +1,7 @@
 """The default tracker: SORT's loop, with weak boxes, appearance, recovery and splitting."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -60,6 +60,13 @@ class Tracker:
     def reset(self) -> TrackerStep:
         """End every track. Later tracks still get new ids."""
         return TrackerStep([], [], self._expire(np.inf))
+
+    def forget_looks(self) -> None:
+        """The tracks go on, but descriptors from now on cannot be compared with earlier ones."""
+        self._contrast = Contrast()
+        for track in self._tracks:
+            track.template, track.looked_at = Template(self._settings.template_memory), -np.inf
+            track.unconfirmed = [replace(seen, look=None) for seen in track.unconfirmed]
 
     def _expire(self, time: float) -> list[int]:
         def is_over(track: _Track) -> bool:

@@ -8,14 +8,17 @@ from av.video.reformatter import VideoReformatter
 
 from streamreid.arrays import Image
 
+Decoded = tuple[av.VideoFrame, bool]  # and whether it is damaged
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:
     camera: str
     number: int  # from 1, counting frames that were not analysed
-    time: float  # seconds since the epoch
+    time: float  # seconds: since the epoch in a recording, monotonic from a live camera
     picture_rgb: Image
     connection: int = 0  # goes up when a live camera reconnects
+    damaged: bool = False
 
 
 class Converter:
@@ -27,6 +30,26 @@ class Converter:
     def __call__(self, frame: av.VideoFrame) -> Image:
         picture = self._reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
         return np.ascontiguousarray(np.rot90(picture, round(frame.rotation / 90)))
+
+
+class Decoder:
+    """Packets to frames. Damage spreads from frame to frame, until the next key frame."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        self._stream, self._damaged = stream, False
+        self.bad_packets = 0
+
+    def __call__(self, packet: av.Packet) -> list[Decoded]:
+        try:
+            frames = self._stream.decode(packet)
+        except av.InvalidDataError:
+            self._damaged, self.bad_packets = True, self.bad_packets + 1
+            return []
+        decoded = []
+        for frame in frames:
+            self._damaged = frame.is_corrupt or (self._damaged and not frame.key_frame)
+            decoded.append((frame, self._damaged))
+        return decoded
 
 
 class Pace:

@@ -10,7 +10,7 @@ from contextlib import closing
 import av
 import av.error
 
-from streamreid.video.frames import Converter, Frame, Pace
+from streamreid.video.frames import Converter, Decoded, Decoder, Frame, Pace
 from streamreid.video.source import LiveSource
 
 SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
@@ -31,7 +31,7 @@ class CameraDownError(Exception):
         self.login_refused = login_refused
 
 
-def stream_frames(source: LiveSource) -> Generator[av.VideoFrame]:
+def stream_frames(source: LiveSource) -> Generator[Decoded]:
     """Yield one connection's frames. It always ends by raising `CameraDownError`."""
     options = PROBE if source.format else RTSP if source.label.startswith("rtsp") else NETWORK
     for address in source.addresses:
@@ -48,28 +48,24 @@ def stream_frames(source: LiveSource) -> Generator[av.VideoFrame]:
     raise CameraDownError("the user name or password was refused", login_refused=True)
 
 
-def _in_real_time(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+def _in_real_time(frames: Iterator[Decoded]) -> Iterator[Decoded]:
     offset = math.inf  # from the stream's clock to ours
-    for frame in frames:
+    for frame, damaged in frames:
         if frame.time is not None:
             early_s = frame.time + offset - time.monotonic()
             if abs(early_s) > SILENCE_S:
                 offset, early_s = time.monotonic() - frame.time, 0
             time.sleep(max(early_s, 0))
-        yield frame
+        yield frame, damaged
 
 
-def _decode(container: "av.container.InputContainer") -> Iterator[av.VideoFrame]:
+def _decode(container: "av.container.InputContainer") -> Iterator[Decoded]:
     if not container.streams.video:
         raise CameraDownError("the stream has no video")
     stream = container.streams.video[0]
-    deadline = time.monotonic() + FIRST_FRAME_S
+    decode, deadline = Decoder(stream), time.monotonic() + FIRST_FRAME_S
     for packet in container.demux(stream):
-        try:
-            frames = stream.decode(packet)
-        except av.InvalidDataError:
-            frames = []
-        if frames:
+        if frames := decode(packet):
             yield from frames
             deadline = time.monotonic() + SILENCE_S
         elif time.monotonic() > deadline:
@@ -77,7 +73,10 @@ def _decode(container: "av.container.InputContainer") -> Iterator[av.VideoFrame]
 
 
 class LiveCamera:
-    """Reconnects for ever. `wake` is set whenever a frame is ready to be taken."""
+    """Reconnects for ever. `wake` is set whenever a frame is ready to be taken.
+
+    Frames carry `time.monotonic()`, so that a step of the clock disturbs no track.
+    """
 
     def __init__(
         self, camera: str, source: LiveSource, rate_hz: float, wake: threading.Event
@@ -87,9 +86,15 @@ class LiveCamera:
         self.reconnects = 0
         self.problem: CameraDownError | None = None
         self._pace, self._convert, self._wake = Pace(rate_hz), Converter(), wake
-        self._newest: tuple[av.VideoFrame, int, float, int] | None = None
+        self._offers, self._offered, self._taken = Pace(rate_hz), 0, 0
+        self._newest: tuple[Decoded, int, float, int] | None = None
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._read, name=f"camera {camera}", daemon=True)
+
+    @property
+    def skipped(self) -> int:
+        """Frames that were due, and that nobody took in time."""
+        return max(self._offered - self._taken - 1, 0)
 
     def start(self) -> None:
         self._thread.start()
@@ -105,9 +110,10 @@ class LiveCamera:
         newest = self._newest
         if newest is None or not self._pace.is_due(newest[2]):
             return None
-        frame, number, stamp, connection = newest
+        (frame, damaged), number, stamp, connection = newest
         self._pace.take(stamp)
-        return Frame(self.camera, number, stamp, self._convert(frame), connection)
+        self._taken += 1
+        return Frame(self.camera, number, stamp, self._convert(frame), connection, damaged)
 
     def _read(self) -> None:
         failures = 0
@@ -131,7 +137,10 @@ class LiveCamera:
                         log.info("%s is live", self.camera)
                     self.problem = None
                 self.frames_read += 1
-                now = time.time()
+                now = time.monotonic()
+                if self._offers.is_due(now):
+                    self._offers.take(now)
+                    self._offered += 1
                 self._newest = frame, self.frames_read, now, self.reconnects
                 if self._pace.is_due(now):
                     self._wake.set()

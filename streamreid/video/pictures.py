@@ -1,5 +1,7 @@
 """Still pictures, as people have them."""
 
+import io
+import math
 import re
 from pathlib import Path
 
@@ -12,6 +14,8 @@ from streamreid.arrays import Image
 from streamreid.errors import InputError
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
+MAX_PIXELS = 80_000_000
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -24,15 +28,28 @@ def list_pictures(folder: Path) -> list[Path]:
     return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), p.name), p.name))
 
 
-def read_picture(path: Path) -> Image:
+def read_picture(source: Path | bytes, longest_side: int | None = None) -> Image:
     """Return upright RGB. Transparent parts become grey, whatever colour is hidden under them."""
+    path, file = (source, source) if isinstance(source, Path) else ("picture", io.BytesIO(source))
     try:
-        with Pillow.open(path) as opened:
+        with Pillow.open(file, formats=FORMATS) as opened:
+            if opened.width * opened.height > MAX_PIXELS:
+                raise Pillow.DecompressionBombError
+            if longest_side and opened.format in (
+                "JPEG",
+                "MPO",
+            ):  # decodes at a fraction of the cost
+                share = longest_side / max(opened.size)
+                opened.draft(
+                    None, (math.ceil(opened.width * share), math.ceil(opened.height * share))
+                )
             picture = ImageOps.exif_transpose(opened)
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file") from error
+    except Pillow.DecompressionBombError:
+        raise InputError(f"{path}: has more than {MAX_PIXELS // 10**6} million pixels") from None
     # Once imported, Ultralytics makes Pillow look for a HEIC plug-in whenever a file fails.
-    except (OSError, ImportError, Pillow.DecompressionBombError) as error:
+    except (OSError, ImportError, SyntaxError, ValueError) as error:
         raise InputError(f"{path}: expected a readable JPEG, PNG, WebP, BMP or TIFF") from error
     if picture.mode.startswith("I;16"):
         picture = Pillow.fromarray((np.asarray(picture) >> 8).astype(np.uint8))

@@ -11,14 +11,14 @@ import av
 from streamreid.arrays import Image
 from streamreid.errors import InputError
 from streamreid.hashing import recording_id
-from streamreid.video.frames import Converter, Frame, Pace
+from streamreid.video.frames import Converter, Decoded, Decoder, Frame, Pace
 from streamreid.video.pictures import list_pictures, read_picture
 
 DEFAULT_FPS = 25.0
 MAX_STEP_S = 3600.0  # a longer jump between frames is a broken timestamp, not a pause
 log = logging.getLogger(__name__)
 
-LazyPicture = Callable[[], Image]
+Lazy = tuple[float, Callable[[], Image], bool]  # seconds, the picture, and whether it is damaged
 
 
 class Recording:
@@ -43,37 +43,41 @@ class Recording:
     ) -> Iterator[Frame]:
         """Yield frames at about `rate_hz`, and always the last, so that tracks reach the end."""
         pace = Pace(rate_hz) if rate_hz else None
-        skipped: tuple[float, LazyPicture] | None = None
+        skipped: Lazy | None = None
         self.frames_read = 0
-        for seconds, picture in self._decode():
+        for lazy in self._decode():
+            seconds = lazy[0]
             if duration_s is not None and seconds >= duration_s:
                 break
             self.frames_read += 1
-            skipped = seconds, picture
+            skipped = lazy
             if pace is None or pace.is_due(seconds):
                 if pace:
                     pace.take(seconds)
                 skipped = None
-                yield Frame(self.camera, self.frames_read, self.start + seconds, picture())
+                yield self._frame(*lazy)
         if skipped:
-            yield Frame(self.camera, self.frames_read, self.start + skipped[0], skipped[1]())
+            yield self._frame(*skipped)
 
-    def _decode(self) -> Generator[tuple[float, LazyPicture]]:
+    def _frame(self, seconds: float, picture: Callable[[], Image], damaged: bool) -> Frame:
+        return Frame(self.camera, self.frames_read, self.start + seconds, picture(), 0, damaged)
+
+    def _decode(self) -> Generator[Lazy]:
         if self._pictures:
             self.length_s = len(self._pictures) / self.fps
             for index, path in enumerate(self._pictures):
-                yield index / self.fps, partial(read_picture, path)
+                yield index / self.fps, partial(read_picture, path), False
             return
         convert, seconds, previous = Converter(), None, None
-        for frame in self._decode_file():
+        for frame, damaged in self._decode_file():
             stamp = None if frame.pts is None or self._fixed_rate else frame.time
             step = 0.0 if stamp is None or previous is None else stamp - previous
             step = step if 0 < step < MAX_STEP_S else 1 / self.fps
             seconds = 0.0 if seconds is None else seconds + step
             previous = stamp
-            yield seconds, partial(convert, frame)
+            yield seconds, partial(convert, frame), damaged
 
-    def _decode_file(self) -> Iterator[av.VideoFrame]:
+    def _decode_file(self) -> Iterator[Decoded]:
         try:
             # The protocol list keeps a playlist in disguise from opening connections.
             options = {"protocol_whitelist": "file"}
@@ -84,13 +88,12 @@ class Recording:
                 if not self._fixed_rate:
                     self.fps = float(stream.guessed_rate or DEFAULT_FPS)
                 self.length_s = container.duration / av.time_base if container.duration else None
-                damaged = 0
+                decode = Decoder(stream)
                 for packet in container.demux(stream):
-                    try:
-                        yield from stream.decode(packet)
-                    except av.InvalidDataError:
-                        damaged += 1
-                if damaged and self.frames_read:
-                    log.warning("%s: %d damaged packets were skipped", self.path, damaged)
+                    yield from decode(packet)
+                if decode.bad_packets and self.frames_read:
+                    log.warning(
+                        "%s: %d damaged packets were skipped", self.path, decode.bad_packets
+                    )
         except av.FFmpegError as error:
             raise InputError(f"{self.path}: not a readable video ({error.strerror})") from error

@@ -5,16 +5,12 @@ import pytest
 from msgspec.structs import replace
 
 from streamreid.errors import StoreError
+from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.linker import Linker
-from streamreid.gallery.records import Begin, Head, Update, encode
+from streamreid.gallery.records import Head, encode
 from streamreid.gallery.site import Transit
+from streamreid.pipeline.linker import Linker
 from tests.gallery.world import SPACE, World
-
-
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path)
 
 
 def partition(world, tracklets):
@@ -105,9 +101,9 @@ def test_two_models_vectors_are_never_compared(world):
 
 def test_expiry_counts_from_storing_and_takes_the_thumbnail(world):
     old = world.see(1, "a", 5e9)
-    world.now = 29 * 86400
+    world.now += 29 * 86400
     recent = world.see(2, "a", 0)
-    world.now = 31 * 86400
+    world.now += 2 * 86400
     world.linker.step(world.now)
     assert [key for key in world.store.changes(None).records if "tracklet" in key] == [
         f"tracklet:{recent.key}"
@@ -126,7 +122,7 @@ def test_size_limit_drops_the_oldest_and_says_so(tmp_path, caplog):
 
 
 def test_newer_format_is_refused(world):
-    world.store.commit(world.linker._owner, [], {"head": encode(Head(99))}, {})
+    world.store.commit(world.linker._owner, [], {"head": encode(Head(99))}, {}, {})
     with pytest.raises(StoreError, match="newer"):
         Gallery(world.store).refresh()
 

@@ -1,19 +1,27 @@
 """Made-up tracklets, fed to a real linker on a real store."""
 
 import itertools
+import json
+import time
+import uuid
+from contextlib import contextmanager
 
 import numpy as np
 
+from streamreid import Config, Operator
 from streamreid.arrays import unit
 from streamreid.calibration import Calibration
+from streamreid.gallery.entries import AddWatch, Begin, Command, Finish, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.linker import Linker
-from streamreid.gallery.records import Begin, Finish, Space, Tracklet, Update, encode, pack
+from streamreid.gallery.records import Space, Tracklet, encode, pack
 from streamreid.gallery.settings import LinkSettings
+from streamreid.gallery.watch_records import View, Watch
+from streamreid.pipeline.linker import Linker
 from streamreid.store import open_store
+from streamreid.vocabulary import PETA_ATTRIBUTES
 
 SIZE = 64
-SPACE = Space("model", Calibration(0.7, 0.0, 0.125), ("upperBodyRed", "carryingBackpack"))
+SPACE = Space("model", Calibration(0.7, 0.0, 0.125), PETA_ATTRIBUTES)
 
 
 def direction(seed):
@@ -21,20 +29,21 @@ def direction(seed):
 
 
 class World:
-    def __init__(self, folder, cast=0.2, **settings):
+    def __init__(self, folder, cast=0.2, url=None, **settings):
+        self.url = url
         self.folder, self.cast, self.settings = folder, cast, LinkSettings(**settings)
-        self.tracks, self.now = itertools.count(1), 0.0
+        self.tracks, self.now = itertools.count(1), time.time()
         self.restart()
         self.send(Begin(SPACE))
 
     def restart(self):
         if hasattr(self, "linker"):
             self.linker.release()
-        self.store = open_store(self.folder)
+        self.store = open_store(self.folder, self.url)
         self.gallery = Gallery(self.store)
         self.linker = Linker(self.gallery, self.settings)
 
-    def tracklet(self, who, camera, start, seconds=5.0, feet=None, **fields):
+    def tracklet(self, who, camera, start, seconds=5.0, feet=None, wears=(), **fields):
         """`feet` is (N, 2), evenly spaced in time."""
         track = fields.pop("track", None) or next(self.tracks)
         looks = direction(who) + self.cast * direction(camera) + 0.5 * direction(f"track {track}")
@@ -48,7 +57,7 @@ class World:
             "closed": True,
             "space": SPACE.id,
             "weight": 8.0,
-            "attributes_f16": pack(np.zeros(2)),
+            "attributes_f16": pack(np.array([8 * (name in wears) - 4 for name in PETA_ATTRIBUTES])),
         }
         return Tracklet(
             camera=camera,
@@ -59,9 +68,9 @@ class World:
             **usual | fields,
         )
 
-    def see(self, *arguments, **fields):
+    def see(self, *arguments, picture=b"jpeg", crops=(), **fields):
         tracklet = self.tracklet(*arguments, **fields)
-        self.send(Update(tracklet, b"jpeg"))
+        self.send(Update(tracklet, picture, crops))
         return tracklet
 
     def send(self, *entries):
@@ -73,3 +82,23 @@ class World:
 
     def person(self, tracklet):
         return self.gallery.tracklets[tracklet.key].person
+
+    def command(self, action):
+        self.send(Command(uuid.uuid4().hex, "tester", "test", "", self.now, action))
+
+    def watch(self, name, who=None, threshold=0.8, **fields):
+        views = {SPACE.id: (View("", pack(direction(who)), 4.0),)} if who else {}
+        self.command(AddWatch(Watch(name, threshold, views, **fields), (b"picture",)))
+
+    def events(self):
+        return [json.loads(event) for _, event in self.store.events(0, 10_000)]
+
+    @contextmanager
+    def operator(self, **settings):
+        """With no worker running, as far as it can tell."""
+        self.linker.release()
+        with Operator(
+            Config(data_dir=self.folder, redis=self.url, **settings), "tester"
+        ) as operator:
+            yield operator
+        self.gallery.refresh()

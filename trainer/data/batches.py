@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from streamreid.arrays import Ints
+from streamreid.arrays import Image, Ints
 from streamreid.errors import InputError
 from streamreid.vocabulary import PETA_ATTRIBUTES
 from trainer.data.layouts import TRAINING_READERS
@@ -17,22 +17,13 @@ from trainer.recipe import ImageSet
 class LoadedSet:
     """A set's crops (N, H, W, 3), people (N,) numbered from 0, views (N,) and labels (N, A)."""
 
-    def __init__(self, spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> None:
-        samples = _read(spec, root)
-        unknown = np.full(len(PETA_ATTRIBUTES), np.nan, np.float32)
-        self.spec = spec
-        self.crops = load_crops(samples, size_hw)
-        self.people = np.unique([sample.person for sample in samples], return_inverse=True)[1]
-        cameras = np.array([sample.camera for sample in samples])
+    def __init__(self, spec: ImageSet, crops: Image, people: Ints, cameras: Ints) -> None:
+        self.spec, self.crops = spec, crops
+        self.people = np.unique(people, return_inverse=True)[1]
         # Where cameras are not known, each picture counts as a view of its own.
-        self.views = cameras if cameras.any() else np.arange(len(samples))
-        self.labels = np.stack(
-            [
-                s.attributes if spec.labelled and s.attributes is not None else unknown
-                for s in samples
-            ]
-        )
-        self.rows_of = [np.flatnonzero(self.people == p) for p in range(self.people.max() + 1)]
+        self.views = cameras if cameras.any() else np.arange(len(crops))
+        self.labels = np.full((len(crops), len(PETA_ATTRIBUTES)), np.nan, np.float32)
+        self.rows_of = rows_by_label(self.people)
         # People with many pictures come up somewhat more often, so that each picture gets its turn.
         weights = np.sqrt([len(rows) for rows in self.rows_of])
         self._chances = weights / weights.sum()
@@ -44,6 +35,21 @@ class LoadedSet:
         return np.concatenate(
             [np.resize(random.permutation(self.rows_of[p]), each) for p in people]
         )
+
+
+def rows_by_label(labels: Ints) -> list[Ints]:
+    """The rows of each label from 0 up."""
+    return list(np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum())[:-1])
+
+
+def load_set(spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> LoadedSet:
+    samples = _read(spec, root)
+    people, cameras = np.array([(sample.person, sample.camera) for sample in samples]).T
+    loaded = LoadedSet(spec, load_crops(samples, size_hw), people, cameras)
+    for labels, sample in zip(loaded.labels, samples, strict=True):
+        if spec.labelled and sample.attributes is not None:
+            labels[:] = sample.attributes
+    return loaded
 
 
 def _read(spec: ImageSet, root: Path) -> list[Sample]:

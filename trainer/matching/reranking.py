@@ -19,9 +19,29 @@ def reciprocal(scores: Floats) -> Floats:
 
 def k_reciprocal(queries: Floats, gallery: Floats) -> Floats:
     """Scores from the Jaccard distance of k-reciprocal neighbourhoods (Zhong et al., CVPR 2017)."""
-    vectors = np.concatenate([queries, gallery])
-    nearest, farthest = _neighbours(vectors, min(K1 + 1, len(vectors)))
-    wide, narrow = _mutual(nearest), _mutual(nearest[:, : K1 // 2 + 1])
+    encoded, farthest = neighbourhoods(np.concatenate([queries, gallery]), K1, K2)
+    plain = (1 - queries @ gallery.T) / farthest[: len(queries), None]
+    shared = jaccard(encoded[: len(queries)], encoded[len(queries) :])
+    return np.asarray(-ORIGINAL_SHARE * plain - (1 - ORIGINAL_SHARE) * shared)
+
+
+def jaccard(first: sparse.csr_array, second: sparse.csr_array) -> Floats:
+    """The (N, M) distances between two sets of neighbourhoods."""
+    by_column = second.tocsc()
+    distances = np.empty((first.shape[0], second.shape[0]), np.float32)
+    for index, row in enumerate(distances):
+        own = slice(*first.indptr[index : index + 2])
+        others = by_column[:, first.indices[own]]
+        least = np.minimum(others.data, np.repeat(first.data[own], np.diff(others.indptr)))
+        shared = np.bincount(others.indices, least, len(row))
+        row[:] = 1 - shared / (2 - shared)
+    return distances
+
+
+def neighbourhoods(vectors: Floats, k1: int, k2: int) -> tuple[sparse.csr_array, Floats]:
+    """Each vector's weighted k-reciprocal neighbours, and its distance to the farthest vector."""
+    nearest, farthest = _neighbours(vectors, min(k1 + 1, len(vectors)))
+    wide, narrow = _mutual(nearest), _mutual(nearest[:, : k1 // 2 + 1])
     # Take in a neighbour's own, narrower set when two thirds of it are already ours.
     common = (
         (wide @ narrow.T).multiply(wide).multiply(1 / np.maximum(narrow.sum(axis=1), 1)[None, :])
@@ -37,16 +57,7 @@ def k_reciprocal(queries: Floats, gallery: Floats) -> Floats:
         (np.exp(-(1 - cosines) / farthest[rows]), (rows, columns)), wide.shape
     )
     encoded = encoded.multiply(1 / np.maximum(encoded.sum(axis=1), 1e-9)[:, None])
-    encoded = (_graph(nearest[:, :K2]) @ encoded / min(K2, len(vectors))).tocsr()
-    by_column = encoded[len(queries) :].tocsc()
-    distances = ORIGINAL_SHARE * (1 - queries @ gallery.T) / farthest[: len(queries), None]
-    for query, row in enumerate(distances):
-        own = slice(*encoded.indptr[query : query + 2])
-        others = by_column[:, encoded.indices[own]]
-        least = np.minimum(others.data, np.repeat(encoded.data[own], np.diff(others.indptr)))
-        shared = np.bincount(others.indices, least, len(gallery))
-        row += (1 - ORIGINAL_SHARE) * (1 - shared / (2 - shared))
-    return np.asarray(-distances)
+    return (_graph(nearest[:, :k2]) @ encoded / min(k2, len(vectors))).tocsr(), farthest
 
 
 def _neighbours(vectors: Floats, count: int) -> tuple[Ints, Floats]:

@@ -18,6 +18,7 @@ from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.model_file import save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import InputError
+from trainer.data.batches import load_set
 from trainer.recipe import Recipe
 
 RANK, RANKS = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
@@ -55,6 +56,7 @@ class Stage(ABC):
     def __init__(self, recipe: Recipe, steps: int, checkpoint_steps: int) -> None:
         self.recipe, self.steps, self.step = recipe, steps, 0
         self.device = training_device()
+        self.held_out = [load_set(s, recipe.data, recipe.stored_hw) for s in recipe.validation]
         self._checkpoint_steps = checkpoint_steps
 
     @abstractmethod
@@ -68,7 +70,7 @@ class Stage(ABC):
     def parts(self) -> dict[str, Any]:
         """Everything with a `state_dict` that a checkpoint must hold."""
 
-    def run(self, on_step: OnStep) -> None:
+    def run(self, on_step: OnStep = lambda *progress: None) -> None:
         self._resume()
         while self.step < self.steps:
             totals: Counter[str] = Counter()

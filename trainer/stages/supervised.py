@@ -15,8 +15,8 @@ from streamreid.errors import InputError
 from trainer.data.augment import augment
 from trainer.data.batches import LoadedSet
 from trainer.losses import IdentityLoss, attribute_loss, triplet_loss, verification_loss
-from trainer.muon import Muon
-from trainer.precision import avoid_slow_kernels, has_bfloat16, mixed_precision
+from trainer.optimisers import follow, make_optimisers, take_step
+from trainer.precision import avoid_slow_kernels, mixed_precision
 from trainer.recipe import Recipe, Supervised
 from trainer.stages.loop import Row, Stage, average_gradients
 from trainer.stages.validation import features_of, held_out_map, to_batch
@@ -35,13 +35,11 @@ class SupervisedStage(Stage):
         plan: Supervised,
         network: AttributeNetwork,
         info: ModelInfo,
+        sets: list[LoadedSet],
     ) -> None:
         super().__init__(recipe, plan.steps, plan.checkpoint_steps)
         self.number, self.info, self._plan = number, info, plan
-        self._sets = [LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in plan.sets]
-        self._held_out = [
-            LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in recipe.validation
-        ]
+        self._sets = sets
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.result = copy.deepcopy(network).eval()
         if number == 3:
@@ -61,7 +59,7 @@ class SupervisedStage(Stage):
         self._identities = nn.ModuleList(IdentityLoss(views, count, size) for count in counts)
         self._identities.to(self.device)
         self._weights = [*network.parameters(), *self._identities.parameters()]
-        self._optimisers = self._make_optimisers()
+        self._optimisers = make_optimisers(self._weights, plan.optimiser, plan.weight_decay)
         if number == 1 and recipe.start:
             self._start_identities()
 
@@ -72,11 +70,11 @@ class SupervisedStage(Stage):
     def validate(self) -> Row:
         features = [
             features_of(self.result, source.crops, self._size_hw(self.step - 1))
-            for source in self._held_out
+            for source in self.held_out
         ]
         by_identity = self._plan.identity_weight and not self._plan.attributes_only
         return held_out_map(
-            self._held_out,
+            self.held_out,
             features,
             self.result.embedding if by_identity else self.result.attribute_chances,
         )
@@ -95,11 +93,7 @@ class SupervisedStage(Stage):
             [getattr(plan, f"{name}_weight") * loss for name, loss in losses.items()]
         ).sum().backward()
         average_gradients(self._weights)
-        for optimiser in self._optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = rate
-            optimiser.step()
-            optimiser.zero_grad()
+        take_step(self._optimisers, rate)
         if (self.step + 1) % AVERAGE_EVERY == 0 or self.step + 1 == self.steps:
             self._update_average()
         return {name: loss.item() for name, loss in losses.items()}
@@ -153,29 +147,6 @@ class SupervisedStage(Stage):
             return whole
         return torch.cat([whole, network.stripe_embeddings(features)])
 
-    def _make_optimisers(self) -> list[torch.optim.Optimizer]:
-        filters: list[Tensor] = []
-        decayed: list[Tensor] = []
-        plain: list[Tensor] = []
-        for weight in self._weights:
-            mixes_channels = weight.dim() == 4 and weight.shape[1] > 3
-            (
-                filters
-                if mixes_channels and self._plan.optimiser == "muon"
-                else decayed
-                if weight.dim() > 1
-                else plain
-            ).append(weight)
-        groups = [
-            {"params": decayed, "weight_decay": self._plan.weight_decay},
-            {"params": plain, "weight_decay": 0.0},
-        ]
-        optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
-        if filters:
-            dtype = torch.bfloat16 if has_bfloat16(self.device) else torch.float32
-            optimisers.append(Muon(filters, self._plan.weight_decay, dtype))
-        return optimisers
-
     @torch.no_grad()
     def _label_the_rest(self) -> None:
         for source in self._sets:
@@ -207,7 +178,4 @@ class SupervisedStage(Stage):
                 self._identities[0].get_parameter("centres")[0].detach().clone()
             )
             self.result.pair_heads.classes = self._network.pair_heads.classes.clone()  # type: ignore[union-attr]
-        current = self._network.state_dict()
-        for name, value in self.result.state_dict().items():
-            if value.is_floating_point():
-                value.lerp_(current[name], rate)
+        follow(self.result, self._network, rate)

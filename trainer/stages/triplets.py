@@ -50,16 +50,18 @@ class TripletStage(Stage):
     number = 2
 
     def __init__(
-        self, recipe: Recipe, plan: AttributeTriplets, network: AttributeNetwork, info: ModelInfo
+        self,
+        recipe: Recipe,
+        plan: AttributeTriplets,
+        network: AttributeNetwork,
+        info: ModelInfo,
+        sets: list[LoadedSet],
     ) -> None:
         super().__init__(recipe, plan.steps, plan.checkpoint_steps)
         self.info, self._plan, self.result = info, plan, network.to(self.device).eval()
-        self._sets = [LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in plan.sets]
-        self._held_out = [
-            LoadedSet(spec, recipe.data, recipe.stored_hw) for spec in recipe.validation
-        ]
+        self._sets = sets
         self._features = [features_of(network, source.crops) for source in self._sets]
-        self._held_out_features = [features_of(network, source.crops) for source in self._held_out]
+        self._held_out_features = [features_of(network, source.crops) for source in self.held_out]
         with torch.no_grad():
             self._initial = [
                 top_attributes(network.attribute_chances(f), plan.p) for f in self._features
@@ -71,7 +73,7 @@ class TripletStage(Stage):
         return {"layers": self._layers, "optimiser": self._optimiser}
 
     def validate(self) -> Row:
-        return held_out_map(self._held_out, self._held_out_features, self._predict)
+        return held_out_map(self.held_out, self._held_out_features, self._predict)
 
     def learn(self, random: np.random.Generator) -> Row:
         plan, turn = self._plan, self.step % len(self._sets)

@@ -1,0 +1,1 @@
+"""Watches, the alerts that they and faulty cameras raise, and their delivery."""

@@ -1,0 +1,210 @@
+"""Asking the gallery who was seen, and where."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from streamreid.api.session import Session
+from streamreid.arrays import Bools, Image
+from streamreid.errors import InputError, ModelError
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.people import Person, Sighting, describe_person
+from streamreid.gallery.query import Query
+from streamreid.gallery.records import pack, seen_in
+from streamreid.gallery.search import Filter, Index, best
+from streamreid.gallery.site import SITE_WIDE, Site
+from streamreid.gallery.watch_records import STANDING, Alert, View, Watch
+from streamreid.status import SILENT, CameraStatus, read_statuses
+from streamreid.times import iso
+from streamreid.vocabulary import PETA_ATTRIBUTES, attribute_named
+
+if TYPE_CHECKING:
+    from streamreid.api.photos import Found, Picture
+
+LIKELY = 0.5
+MAX_PICTURES = 32
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    person: Person
+    probability: float
+    site_calibrated: bool = False  # False: the probability rests on the model's own calibration
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Whom to look for."""
+
+    attributes: tuple[str, ...]
+    person: int | None = None
+    space: str | None = None
+    views: tuple[View, ...] = ()
+    crops: tuple[Image, ...] = ()
+
+    def __str__(self) -> str:
+        pictures = [f"{len(self.crops)} picture{'s' * (len(self.crops) > 1)}"] * bool(self.crops)
+        return ", ".join(
+            [*pictures, *[f"person {self.person}"] * bool(self.person), *self.attributes]
+        )
+
+
+class Lookup(Session):
+    """A reader of the gallery. Each call sees what the linker has committed by then."""
+
+    def people(
+        self,
+        cameras: Sequence[str] = (),
+        since: float = -math.inf,
+        until: float = math.inf,
+        latest: int | None = None,
+    ) -> list[Person]:
+        """In order of their ids; or, with `latest`, so many of those seen last, newest first."""
+        with self.reading() as gallery:
+            index, admitted = self._admitted(Filter(cameras, since, until))
+            if latest is None:
+                people = np.sort(index.people[admitted])
+            else:
+                people = index.people[best(index.last_seen(), admitted, latest)]
+            return [describe_person(gallery, person) for person in people.tolist()]
+
+    def person(self, person: int) -> Person:
+        """An id that was merged gives the person it went into."""
+        with self.reading() as gallery:
+            return describe_person(gallery, gallery.resolve(person))
+
+    def sites(self) -> list[Site]:
+        """What has been learned about the cameras, for each model that has run here."""
+        with self.reading() as gallery:
+            return list(gallery.sites.values())
+
+    def cameras(self) -> list[CameraStatus]:
+        """The live cameras of all workers, and those whose worker has gone."""
+        with self.reading() as gallery:
+            silent = {
+                name: CameraStatus(name, 0, 0, 0, 0.0, 0, problem=SILENT)
+                for name in gallery.cameras
+            }
+        return [status for _, status in sorted((silent | read_statuses(self.store)).items())]
+
+    def camera_names(self) -> list[str]:
+        with self.reading() as gallery:
+            (index := self.shared.index).catch_up()
+            return sorted({*index.cameras, *self.config.cameras, *gallery.cameras})
+
+    def thumbnail(self, sighting: Sighting) -> bytes | None:
+        """A JPEG of the sighting's best crop."""
+        return self.store.blobs([sighting.thumbnail_key])[0]
+
+    def watches(self) -> list[Watch]:
+        with self.reading() as gallery:
+            return sorted(gallery.watches.values(), key=lambda watch: watch.created_at)
+
+    def alerts(self, everything: bool = False) -> list[Alert]:
+        """The standing alerts, oldest first; `everything` adds those that no longer stand."""
+        with self.reading() as gallery:
+            alerts = [a for a in gallery.alerts.values() if everything or a.state in STANDING]
+        return sorted(alerts, key=lambda alert: alert.time)
+
+    def people_in(self, picture: "Picture") -> list["Found"]:
+        """The people in a photo, from left to right, as `pick` counts them."""
+        return self.shared.finder.people_in(picture)
+
+    def search(
+        self,
+        pictures: Sequence["Picture"] = (),
+        *,
+        person: int | None = None,
+        attributes: Sequence[str] = (),
+        pick: int | None = None,
+        cameras: Sequence[str] = (),
+        since: float = -math.inf,
+        until: float = math.inf,
+        limit: int = 10,
+    ) -> list[Match]:
+        """Rank people, best first, by pictures of one person or by an id, and by attributes."""
+        target = self._target(pictures, person, attributes, pick)
+        matches = self._rank(target, Filter(cameras, since, until), limit)
+        times = [
+            f"{n} {iso(t)}" for n, t in (("since", since), ("until", until)) if math.isfinite(t)
+        ]
+        self.note("search", ", ".join([str(target), *(f"in {c}" for c in cameras), *times]))
+        return matches
+
+    def _target(
+        self,
+        pictures: Sequence["Picture"],
+        person: int | None,
+        attributes: Sequence[str],
+        pick: int | None,
+    ) -> Target:
+        if len(pictures) and person is not None:
+            raise InputError("give pictures or a person, not both")
+        if not (len(pictures) or person is not None or attributes):
+            raise InputError("nothing to look for: give a picture, --person or --attributes")
+        if len(pictures) > MAX_PICTURES:
+            raise InputError(f"give at most {MAX_PICTURES} pictures")
+        names = tuple(dict.fromkeys(map(attribute_named, attributes)))
+        with self.reading() as gallery:
+            if person is not None:
+                return _known_person(gallery, person, names)
+        if not len(pictures):
+            return Target(names)
+        from streamreid.appearance.descriptors import pool
+
+        crops = tuple(self.shared.finder.crop(picture, pick) for picture in pictures)
+        encoder, space = self.shared.encoder()
+        pooled = pool(encoder.encode(crops)[0], self.config.pooling)
+        return Target(names, None, space.id, (View(SITE_WIDE, pack(pooled), len(crops)),), crops)
+
+    def _rank(self, target: Target, where: Filter, limit: int) -> list[Match]:
+        with self.reading() as gallery:
+            index, admitted = self._admitted(where)
+            chances = index.by_attributes([PETA_ATTRIBUTES.index(a) for a in target.attributes])
+            site = gallery.sites.get(target.space or "")
+            if target.views and admitted.any():
+                looks = (
+                    index.by_likeness(site, Query.of(target.views, site), admitted)
+                    if site
+                    else None
+                )
+                if looks is None or np.isnan(looks).all():
+                    raise ModelError(
+                        "the gallery was made with another model, descriptor or pooling; "
+                        "give the settings of that run"
+                    )
+                if missed := np.count_nonzero(admitted & np.isnan(looks)):
+                    log.warning("%d people were stored by another model, and not compared", missed)
+                if target.person:  # ahead of any look-alike whose probability rounds to 1
+                    looks[index.place_of(gallery.resolve(target.person))] = 1 + 1e-9
+                chances *= looks
+            places = best(chances, admitted, limit)
+            calibrated = bool(site and site.calibration)
+            return [
+                Match(describe_person(gallery, person), min(chance, 1.0), calibrated)
+                for person, chance in zip(
+                    index.people[places].tolist(), chances[places].tolist(), strict=True
+                )
+            ]
+
+    def _admitted(self, where: Filter) -> tuple[Index, Bools]:
+        (index := self.shared.index).catch_up()
+        known = self.camera_names() if where.cameras else []
+        if unknown := set(where.cameras).difference(known):
+            raise InputError(
+                f"no camera {min(unknown)!r} in the gallery; it has: {', '.join(known) or 'none'}"
+            )
+        return index, index.admitted(where)
+
+
+def _known_person(gallery: Gallery, person: int, attributes: tuple[str, ...]) -> Target:
+    tracklets = sorted(gallery.tracklets_of(person), key=lambda t: t.end)
+    newest = tracklets[-1]
+    space = newest.spares[-1][0] if newest.spares and newest.closed else newest.space
+    views = [View(t.camera, t.descriptor_f16, t.weight) for t in seen_in(space, tracklets)]
+    return Target(attributes, gallery.resolve(person), space, tuple(views[-MAX_PICTURES:]))

@@ -1,0 +1,204 @@
+"""Commands that harvest tracklets, adapt the model to them, and change over to it."""
+
+import os
+import signal
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import streamreid
+from streamreid.cli.options import (
+    AsJson,
+    ConfigFile,
+    DataDir,
+    DetectorName,
+    Device,
+    Duration,
+    Fps,
+    ModelFile,
+    Redis,
+    Sources,
+    Starts,
+    settings,
+)
+from streamreid.cli.terminal import (
+    camera_progress,
+    messages,
+    print_json,
+    print_table,
+    stop_on_signals,
+)
+from streamreid.cli.training import model_app
+from streamreid.errors import InputError
+from streamreid.times import iso, readable
+
+
+def harvest(
+    sources: Sources = None,
+    sheet: Annotated[
+        Path | None, Option(metavar="FILE.jpg", help="Draw a sample of the harvest.")
+    ] = None,
+    export: Annotated[Path | None, Option(metavar="DIR", help="Write the harvest here.")] = None,
+    layout: Annotated[
+        Literal["tracklets", "market", "mars"], Option(help="Of --export.")
+    ] = "tracklets",
+    duration: Duration = None,
+    start: Starts = None,
+    fps: Fps = None,
+    detector: DetectorName = None,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+    as_json: AsJson = False,
+) -> None:
+    """Keep crops of the sources' tracklets for training, and show what the harvest holds."""
+    from streamreid.cli.sources import with_sources
+    from streamreid.harvest import export as writing
+    from streamreid.harvest.collection import from_gallery, harvest_sizes
+
+    options = {"detector": detector, "model": model, "device": device, "harvest": {"enabled": True}}
+    site = settings(config, data_dir=data_dir, redis=redis, **options)
+    if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
+        raise InputError(f"{sheet}: expected a name that ends in .jpg, .png or .webp")
+    if sources:
+        site = with_sources(site, sources, start or [], fps)
+        with stop_on_signals() as stop, camera_progress() as progress:
+            streamreid.run(site, duration_s=duration, stop=stop, progress=progress)
+    with streamreid.Lookup(site) as lookup, lookup.reading() as gallery:
+        sizes = harvest_sizes(gallery)
+        if sheet or export:
+            if not (tracklets := from_gallery(gallery)):
+                raise InputError("the harvest is empty; give sources, or use run --harvest")
+            lookup.note("export", "the harvest" if export else "a sheet of the harvest")
+    if export:
+        messages.print(f"Wrote {writing.export(tracklets, export, layout)} crops to {export}")
+    if sheet:
+        writing.contact_sheet(tracklets).save(sheet)
+        messages.print(f"Wrote {sheet}")
+    if as_json:
+        print_json(map(asdict, sizes))
+    elif sizes:
+        print_table(
+            ("camera", "tracklets", "MB"), [(s.camera, s.tracklets, s.megabytes) for s in sizes]
+        )
+    else:
+        messages.print("The harvest is empty.")
+
+
+def adapt(
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="The time budget; default 60.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the candidate here, whatever the gate says.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        Option(
+            "--harvest", metavar="DIR", help="A folder with tracklets.jsonl, not the gallery's."
+        ),
+    ] = None,
+    labelled: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Attribute labels in PETA's layout.")
+    ] = None,
+    promote: Annotated[bool, Option("--promote", help="Promote it if it passes.")] = False,
+    threads: Annotated[int | None, Option(min=1, metavar="N", help="Default: every core.")] = None,
+    unattended: Annotated[bool, Option(hidden=True)] = False,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fine-tune the running model on the harvest, with no labels."""
+    from streamreid.config import Config
+
+    adapting = {"minutes": minutes, "labelled": labelled}
+    site = settings(
+        config, data_dir=data_dir, redis=redis, model=model, device=device, adapt=adapting
+    )
+    if unattended:  # a worker started this, and gives its settings on standard input
+        site = Config.model_validate_json(sys.stdin.read()).model_copy(update={"redis": site.redis})
+        _step_aside()
+        promote, threads = True, 1
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    from trainer.adaptation.job import adapt as run
+
+    adapted = run(site, folder=folder, out=out, promote=promote, threads=threads)
+    if as_json:
+        print_json(
+            [{"model": adapted.model, "promoted": adapted.promoted, **asdict(adapted.verdict)}]
+        )
+        return
+    print(adapted.verdict.report())
+    if adapted.promoted:
+        print(f"Model {adapted.model} is now running.")
+    elif adapted.verdict.passed:
+        print(f"`streamreid model promote` puts model {adapted.model} to work.")
+
+
+def _step_aside() -> None:
+    if sys.platform == "linux":
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+    elif sys.platform != "win32":
+        os.nice(19)
+
+
+@model_app.command("list")
+def list_models(
+    model: ModelFile = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the configured model, and those that adaptation has made from it."""
+    with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis, model=model)) as lookup:
+        entries = streamreid.Shelf(lookup).entries()
+    if as_json:
+        print_json(asdict(e) | {"added_at": e.added_at and iso(e.added_at)} for e in entries)
+        return
+    rows = [
+        (e.id, e.state, readable(e.added_at) if e.added_at else "configured", e.parent or "")
+        for e in entries
+    ]
+    print_table(("model", "state", "made", "from"), rows)
+
+
+@model_app.command()
+def promote(
+    which: Annotated[
+        str | None, Argument(metavar="[ID|FILE]", help="Default: the newest candidate.")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Even if it did not pass the gate.")] = False,
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+) -> None:
+    """Change every worker over to a model. None of them needs a restart."""
+    site = settings(config, data_dir=data_dir, redis=redis, model=model, device=device)
+    with streamreid.Lookup(site) as lookup:
+        named = Path(which) if which and which.endswith(".safetensors") else which
+        messages.print(f"Model {streamreid.Shelf(lookup).promote(named, force)} is now running.")
+
+
+@model_app.command()
+def rollback(
+    model: ModelFile = None,
+    device: Device = None,
+    config: ConfigFile = None,
+    data_dir: DataDir = None,
+    redis: Redis = None,
+) -> None:
+    """Go back to the model that ran before."""
+    site = settings(config, data_dir=data_dir, redis=redis, model=model, device=device)
+    with streamreid.Lookup(site) as lookup:
+        messages.print(f"Model {streamreid.Shelf(lookup).rollback()} is now running.")

@@ -1,0 +1,116 @@
+"""What passes through the log: workers' reports, and users' commands."""
+
+from typing import Literal
+
+from msgspec import field
+
+from streamreid.gallery.records import Record, Space, Spare, StoredModel, Tracklet
+from streamreid.gallery.settings import Policy
+from streamreid.gallery.watch_records import View, Watch
+
+
+class Tagged(Record, frozen=True, tag=True):
+    pass
+
+
+class Update(Tagged, frozen=True):
+    """A worker's latest word on a tracklet."""
+
+    tracklet: Tracklet
+    thumbnail_jpeg: bytes | None = None  # None keeps the stored one
+    harvest_jpegs: tuple[bytes, ...] = ()
+
+
+class Begin(Tagged, frozen=True):
+    """Comes before a worker's updates. `runs` maps each camera with a recording to its run."""
+
+    space: Space
+    runs: dict[str, str] = field(default_factory=dict)
+    starts: dict[str, float] = field(default_factory=dict)
+    policy: Policy | None = None
+
+
+class Finish(Tagged, frozen=True):
+    """No more is coming from these cameras, so look over the recent links again."""
+
+    cameras: tuple[str, ...] = ()
+
+
+class Marker(Tagged, frozen=True):
+    """Does nothing. Once it has been consumed, so has everything before it."""
+
+
+class Embedded(Tagged, frozen=True):
+    """Descriptors of stored crops, by another model."""
+
+    space: Space
+    tracklets: dict[str, Spare] = field(default_factory=dict)
+    watches: dict[str, View] = field(default_factory=dict)
+
+
+class AddWatch(Tagged, frozen=True):
+    watch: Watch
+    jpegs: tuple[bytes, ...]
+
+
+class RemoveWatch(Tagged, frozen=True):
+    name: str
+
+
+class Review(Tagged, frozen=True):
+    alert: str
+    verdict: Literal["acknowledged", "wrong"]
+
+
+class Confirm(Tagged, frozen=True):
+    """All the tracklets of these people show one person."""
+
+    people: tuple[int, ...]
+
+
+class Split(Tagged, frozen=True):
+    """These tracklets of a person show someone else."""
+
+    person: int
+    tracklets: tuple[str, ...]
+
+
+class Hold(Tagged, frozen=True):
+    person: int
+    held: bool
+
+
+class Forget(Tagged, frozen=True):
+    person: int
+
+
+class AddModel(Tagged, frozen=True):
+    model: StoredModel
+    file: bytes
+
+
+class UseModels(Tagged, frozen=True):
+    """The models promoted over a configured one, the current one last."""
+
+    base: str
+    models: tuple[str, ...]
+    space: str
+
+
+Action = (
+    AddWatch | RemoveWatch | Review | Confirm | Split | Hold | Forget | AddModel | UseModels | None
+)
+
+
+class Command(Tagged, frozen=True):
+    """Something that a user did. It is audited unless it is refused."""
+
+    ticket: str
+    user: str
+    name: str
+    detail: str
+    time: float
+    action: Action = None  # None only audits
+
+
+Entry = Update | Begin | Finish | Marker | Embedded | Command

@@ -1,0 +1,110 @@
+"""Deleting what is too old, too much, or to be forgotten."""
+
+import logging
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from streamreid.errors import InputError, NotFoundError
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.records import Tracklet, harvest_key
+from streamreid.gallery.settings import Policy
+from streamreid.gallery.site import Site
+from streamreid.gallery.watch_records import Alert
+
+log = logging.getLogger(__name__)
+
+
+def sweep(gallery: Gallery, policy: Policy, now: float) -> None:
+    """Apply the age limit and the size limits. People who are held are exempt."""
+    oldest = now - policy.retention_s
+    held = {t.person for t in gallery.tracklets.values() if t.held and t.person}
+    mortal = [t for t in gallery.tracklets.values() if t.person not in held]
+    doomed = [t for t in mortal if t.stored_at < oldest]
+    if (excess := len(gallery.tracklets) - policy.max_tracklets) > len(doomed):
+        log.warning(
+            "The gallery is full, so its %d oldest tracklets go early; see max_tracklets",
+            excess - len(doomed),
+        )
+        doomed = sorted(mortal, key=lambda t: t.stored_at)[:excess]
+    remove_tracklets(gallery, doomed)
+    faults = {camera.alert for camera in gallery.cameras.values()}
+    for alert in list(gallery.alerts.values()):
+        if alert.kind != "person" and alert.time < oldest and alert.id not in faults:
+            _remove_alert(gallery, alert)
+    for name in [name for name, entry in gallery.audit.items() if entry.time < oldest]:
+        gallery.write("audit", name, None)
+    for key in [key for key, since in gallery.erased.items() if since < oldest]:
+        gallery.write("erased", key, None)
+    for watch in list(gallery.watches.values()):
+        if watch.expires_at is not None and watch.expires_at < now:
+            remove_watch(gallery, watch.name)
+    if doomed:
+        _blank_unused_sites(gallery)
+
+
+def trim_harvest(gallery: Gallery, quota_bytes: int) -> int:
+    """Drop the oldest crops until the rest fit with some room to spare; return their size."""
+    harvested = [t for t in gallery.tracklets.values() if t.harvested_bytes]
+    size = sum(t.harvested_bytes for t in harvested)
+    for tracklet in sorted(harvested, key=lambda t: t.stored_at) if size > quota_bytes else ():
+        if size <= 0.95 * quota_bytes:
+            break
+        size -= tracklet.harvested_bytes
+        gallery.amend(tracklet.key, harvested_bytes=0)
+        gallery.unsaved.blobs[harvest_key(tracklet.key)] = None
+    return size
+
+
+def forget(gallery: Gallery, person: int, now: float) -> set[str]:
+    """Erase a person, and return the spaces whose sites must be learned again without them."""
+    tracklets, person = gallery.tracklets_of(person), gallery.resolve(person)
+    if any(t.held for t in tracklets):
+        raise InputError(f"person {person} is on hold; release them first")
+    for watch in list(gallery.watches.values()):
+        if watch.person is not None and gallery.follow_aliases(watch.person) == person:
+            remove_watch(gallery, watch.name)
+    for alert in list(gallery.alerts.values()):
+        if person in map(gallery.follow_aliases, alert.people):  # its events told their path
+            gallery.unsaved.events.update(dict.fromkeys(alert.events))
+            gallery.write("alert", alert.id, replace(alert, events=(), people=alert.people[-1:]))
+    for tracklet in tracklets:
+        gallery.write("erased", tracklet.key, now)
+    remove_tracklets(gallery, tracklets)
+    return {space for t in tracklets for space in (t.space, *dict(t.spares))}
+
+
+def remove_tracklets(gallery: Gallery, tracklets: Iterable[Tracklet]) -> None:
+    people = set()
+    for tracklet in tracklets:
+        people.add(tracklet.person)
+        gallery.write("tracklet", tracklet.key, None)
+        gallery.unsaved.blobs[tracklet.key] = None
+        if tracklet.harvested_bytes:
+            gallery.unsaved.blobs[harvest_key(tracklet.key)] = None
+        for alert in tracklet.alerts:
+            _remove_alert(gallery, gallery.alerts[alert])
+    if gone := people - gallery.members.keys():
+        for alias in [a for a in gallery.aliases if gallery.follow_aliases(int(a)) in gone]:
+            gallery.write("alias", alias, None)
+
+
+def remove_watch(gallery: Gallery, name: str) -> None:
+    if name not in gallery.watches:
+        raise NotFoundError(f"no watch {name!r}; `streamreid watch list` shows them")
+    gallery.unsaved.blobs.update(dict.fromkeys(gallery.watches[name].picture_keys))
+    gallery.write("watch", name, None)
+
+
+def _remove_alert(gallery: Gallery, alert: Alert) -> None:
+    gallery.unsaved.events.update(dict.fromkeys(alert.events))
+    gallery.write("alert", alert.id, None)
+
+
+def _blank_unused_sites(gallery: Gallery) -> None:
+    """A centre is a mean of people's looks, so it goes with the last of them."""
+    used = {t.space for t in gallery.tracklets.values()}
+    used |= {space for t in gallery.tracklets.values() for space, _ in t.spares}
+    for space, site in list(gallery.sites.items()):
+        if space not in used and site.centres_f16:
+            gallery.write("site", space, Site(site.space))

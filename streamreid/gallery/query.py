@@ -1,0 +1,65 @@
+"""Someone to look for, and the evidence that a tracklet shows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamreid.arrays import Floats
+from streamreid.calibration import Calibration
+from streamreid.gallery.evidence import reliability
+from streamreid.gallery.records import Tracklet
+from streamreid.gallery.settings import LinkSettings
+from streamreid.gallery.site import Site
+from streamreid.gallery.watch_records import View
+
+SETTINGS = LinkSettings()
+MAX_EVIDENCE = 60.0  # its exponential fits in 32 bits
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """Its arrays may have a further first axis, for many queries at once."""
+
+    vector: Floats  # the mean of the centred views
+    trust: Floats  # the factor by which few or poor crops lower its cosines
+
+    @staticmethod
+    def of(views: Sequence[View | Tracklet], site: Site) -> "Query":
+        both = Query.each([views], site)
+        return Query(both.vector[0], both.trust[0])
+
+    @staticmethod
+    def each(groups: Sequence[Sequence[View | Tracklet]], site: Site) -> "Query":
+        views = [view for group in groups for view in group]
+        firsts = np.cumsum([0, *map(len, groups[:-1])])
+        weights = np.array([view.weight for view in views], np.float32)
+        shares = say(weights)
+        totals = np.add.reduceat(shares, firsts)
+        return Query(
+            np.add.reduceat(site.vectors(views) * shares[:, None], firsts) / totals[:, None],
+            np.add.reduceat(reliability(weights, SETTINGS) * shares, firsts) / totals,
+        )
+
+
+def say(weights: Floats) -> Floats:
+    """How much each of a person's tracklets counts."""
+    return np.minimum(weights, SETTINGS.full_weight)
+
+
+def likelihoods(
+    calibration: Calibration, cosines: Floats, weights: Floats, trust: Floats
+) -> Floats:
+    """Each tracklet's likelihood ratio, times its say.
+
+    A query shows one view, and any of a person's tracklets may be that view. So a person's ratio
+    is the sum of these over the sum of their says.
+    """
+    expected = reliability(weights, SETTINGS) * (calibration.same_mean * trust)
+    evidence = np.clip(calibration.log_ratio(cosines, expected), -MAX_EVIDENCE, MAX_EVIDENCE)
+    return np.asarray(np.exp(evidence, out=evidence) * say(weights))
+
+
+def chance(ratios: Floats, crowd: Floats | int) -> Floats:
+    """The probability of a match, for one of so many people."""
+    return ratios / (ratios + crowd + 1)

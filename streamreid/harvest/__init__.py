@@ -1,0 +1,1 @@
+"""Tracklets' crops, kept for training."""

@@ -1,0 +1,37 @@
+"""One time for all workers: the store's, whatever this machine's clock says or does."""
+
+import time
+
+from streamreid.store import Store
+
+STEP_S = 1.0  # a larger change of the store's clock is a step, not drift
+MAX_ROUND_TRIP_S = 0.5
+DISTRUSTED_STEP_S, DISTRUST_S = 3600.0, 6 * 3600.0
+
+
+class Clock:
+    """Frames carry `time.monotonic()`, and `offset` takes that to the store's time."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.offset, self.steps = store.time() - time.monotonic(), 0
+        self._trusted_from = 0.0
+
+    def now(self) -> float:
+        return time.monotonic() + self.offset
+
+    @property
+    def trusted(self) -> bool:
+        """A clock that has just leapt may be wrong, and would expire everything."""
+        return time.monotonic() >= self._trusted_from
+
+    def synchronise(self) -> None:
+        asked, theirs, answered = time.monotonic(), self._store.time(), time.monotonic()
+        if answered - asked > MAX_ROUND_TRIP_S:
+            return
+        change = theirs - (asked + answered) / 2 - self.offset
+        if change > DISTRUSTED_STEP_S:
+            self._trusted_from = answered + DISTRUST_S
+        stepped = abs(change) > STEP_S
+        self.steps += stepped
+        self.offset += change if stepped else change / 20

@@ -1,0 +1,89 @@
+"""The main job: cameras in, linked people out."""
+
+import json
+import logging
+import threading
+import time
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+
+from streamreid.alerts.courier import deliveries
+from streamreid.config import Config
+from streamreid.errors import InputError
+from streamreid.gallery.gallery import Gallery
+from streamreid.hashing import text_id
+from streamreid.output.annotate import annotate_recording
+from streamreid.pipeline.feeds import open_feed
+from streamreid.pipeline.live_worker import LiveWorker, NewCameras
+from streamreid.pipeline.worker import Progress, Worker
+from streamreid.status import CameraTotals, Summary
+from streamreid.store import open_store
+from streamreid.store.spool import Spool
+from streamreid.video.recording import Recording
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    config: Config,
+    out: Path | str | None = None,
+    *,
+    duration_s: float | None = None,
+    video: bool = False,
+    report: bool = False,
+    stop: threading.Event | None = None,
+    progress: Progress | None = None,
+    new_cameras: NewCameras | None = None,
+) -> Summary:
+    """Follow people through the cameras until they end, the time is up or `stop` is set.
+
+    A live run asks `new_cameras` now and then, and changes over to any that it gives.
+    """
+    began = time.perf_counter()
+    if (video or report) and out is None:
+        raise InputError("--video and --report need --out DIR to write into")
+    if duration_s is not None and not duration_s > 0:
+        raise InputError("duration: must be above 0")
+    folder = None if out is None else Path(out)
+    feed = open_feed(config)
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(open_store(config.data_dir, config.redis_url)))
+        spool_path = config.data_dir / f"spool-{text_id(store.label)}.sqlite"
+        spool = stack.enter_context(closing(Spool(spool_path)))
+        for risk in store.risks():
+            log.warning("%s %s", store.label, risk)
+        (gallery := Gallery(store)).refresh()
+        if folder:
+            (folder / "live").mkdir(parents=True, exist_ok=True)
+        stack.enter_context(deliveries(gallery, config.alerts))
+        worker = (LiveWorker if feed.live else Worker)(config, feed, gallery, spool, folder, video)
+        if isinstance(worker, LiveWorker):
+            worker.new_cameras = new_cameras
+        started, cpu_started = time.perf_counter(), time.process_time()
+        worker.work(duration_s, stop or threading.Event(), progress or (lambda statuses: None))
+        summary = Summary(
+            seconds=time.perf_counter() - started,
+            cpu_seconds=time.process_time() - cpu_started,
+            startup_seconds=started - began,
+            people=len(worker.people()),
+            cameras={
+                name: CameraTotals(lane.reader.frames_read, lane.analysed, lane.status().reconnects)
+                for name, lane in worker.lanes.items()
+            },
+        )
+        if folder:
+            _write_results(worker, summary, folder, report)
+    return summary
+
+
+def _write_results(worker: Worker, summary: Summary, folder: Path, report: bool) -> None:
+    (folder / "summary.json").write_text(json.dumps(asdict(summary), indent=2) + "\n")
+    if report:
+        from streamreid.output.report import write_report
+
+        write_report(folder / "report.html", worker.gallery, worker.people(), list(worker.lanes))
+    for name, lane in worker.lanes.items():
+        path = worker.video_path(name)
+        if path and isinstance(lane.reader, Recording) and lane.recorder:
+            annotate_recording(lane.reader, lane.recorder.paths, path)

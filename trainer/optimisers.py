@@ -1,0 +1,47 @@
+"""Choosing and stepping optimisers, and keeping a running mean of the weights."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
+
+from trainer.muon import Muon
+from trainer.precision import has_bfloat16
+
+
+def make_optimisers(
+    weights: Sequence[Tensor], kind: Literal["adamw", "muon"], weight_decay: float
+) -> list[Optimizer]:
+    """Muon takes only the filters that mix channels; AdamW takes the rest."""
+
+    def for_muon(weight: Tensor) -> bool:
+        return kind == "muon" and weight.dim() == 4 and weight.shape[1] > 3
+
+    rest = [weight for weight in weights if not for_muon(weight)]
+    groups = [
+        {"params": [weight for weight in rest if weight.dim() > 1], "weight_decay": weight_decay},
+        {"params": [weight for weight in rest if weight.dim() <= 1], "weight_decay": 0.0},
+    ]
+    optimisers: list[Optimizer] = [AdamW(groups, fused=True)]
+    if filters := list(filter(for_muon, weights)):
+        dtype = torch.bfloat16 if has_bfloat16(filters[0].device) else torch.float32
+        optimisers.append(Muon(filters, weight_decay, dtype))
+    return optimisers
+
+
+def take_step(optimisers: Sequence[Optimizer], rate: float) -> None:
+    for optimiser in optimisers:
+        for group in optimiser.param_groups:
+            group["lr"] = rate
+        optimiser.step()
+        optimiser.zero_grad()
+
+
+@torch.no_grad()
+def follow(average: nn.Module, network: nn.Module, rate: float) -> None:
+    current = network.state_dict()
+    for name, value in average.state_dict().items():
+        if value.is_floating_point():
+            value.lerp_(current[name], rate)
