@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from streamreid.api.lookup import Lookup, Match
     from streamreid.api.operator import Operator
     from streamreid.api.shelf import Shelf
+    from streamreid.cluster.running import run
     from streamreid.config import Camera, Config, load_config
     from streamreid.errors import InputError, ModelError, NotFoundError, StoreError, StreamReidError
     from streamreid.gallery.people import Person, Sighting
     from streamreid.gallery.watch_records import Alert, Watch
     from streamreid.pipeline.doctor import doctor
     from streamreid.pipeline.embedding import embed
-    from streamreid.pipeline.job import run
     from streamreid.status import CameraStatus, Summary
     from streamreid.tracking.offline import track_file
 
@@ -32,7 +32,7 @@ _HOMES = {
     "pipeline.doctor": ("doctor",),
     "pipeline.embedding": ("embed",),
     "status": ("CameraStatus", "Summary"),
-    "pipeline.job": ("run",),
+    "cluster.running": ("run",),
     "tracking.offline": ("track_file",),
 }
 __all__ = [

@@ -138,6 +138,7 @@ class Config(Section):
     descriptor: Literal["fused", "embedding", "attributes"] = "fused"
     pooling: Literal["avg", "max", "avg+max"] = "avg"
     rate_hz: float = Field(default=5.0, ge=0.5, le=120)
+    processes: int | None = Field(default=None, ge=1, le=MAX_CAMERAS)  # that share live cameras
     window: Seconds = Field(default=12 * 3600, gt=0)
     retention: Seconds = Field(default=30 * 86400, ge=3600)
     max_tracklets: int = Field(default=1_000_000, ge=100)
@@ -168,14 +169,21 @@ class Config(Section):
     def harvests(self) -> bool:
         return self.harvest.enabled or bool(self.adapt.every)
 
-    @property
-    def policy(self) -> Policy:
+    def policy(self, stored: Policy | None) -> Policy:
+        """A limit that is not stated stays as stored, as a default must delete nothing."""
+        stored, stated = stored or Policy(), self.model_fields_set | self.harvest.model_fields_set
         transits = tuple(
             Transit(*cameras, transit.min, transit.max)
             for transit in self.transits
             for cameras in (transit.between, transit.between[::-1])
         )
-        return Policy(self.window, self.retention, self.max_tracklets, self.harvest.quota, transits)
+        return Policy(
+            self.window,
+            self.retention if "retention" in stated else stored.retention_s,
+            self.max_tracklets if "max_tracklets" in stated else stored.max_tracklets,
+            int(self.harvest.quota) if "quota" in stated else stored.harvest_quota_bytes,
+            transits,
+        )
 
 
 def load_config(path: Path | str | None = None, **overrides: Any) -> Config:

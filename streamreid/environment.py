@@ -16,6 +16,7 @@ OPT_OUTS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "HF_HUB_DISABLE_TELEMETRY": "1",
 }
+CORES_VARIABLE = "STREAMREID_CORES"
 QUIET = {
     "TORCH_CPP_LOG_LEVEL": "ERROR",
     "YOLO_VERBOSE": "false",
@@ -40,4 +41,6 @@ def default_data_dir() -> Path:
 
 
 def usable_cores() -> int:
+    if given := os.environ.get(CORES_VARIABLE, "").strip():
+        return max(1, int(given))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

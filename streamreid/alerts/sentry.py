@@ -13,6 +13,7 @@ from streamreid.gallery.records import Tracklet
 from streamreid.gallery.watch_records import STANDING, Alert, Watch
 
 RETRACT_SHARE = 0.3  # of the threshold: an alert must not flicker
+PRESENT_S = 3.0
 
 Crowd = Callable[[str, float], int]  # how many people a space has in the window before a time
 
@@ -22,6 +23,7 @@ class Sentry:
         self._gallery, self._crowd = gallery, crowd
         self._lists: dict[str, Watchlist] = {}
         self._watches: dict[str, Watch] = {}
+        self._present: list[str] = []  # tracklets in view: their people are rivals for a watch
 
     def check(self, keys: Collection[str]) -> None:
         """Look at the people of tracklets that have just been updated, or given to someone else."""
@@ -30,7 +32,13 @@ class Sentry:
             return
         if self._watches != gallery.watches:
             self._watches, self._lists = dict(gallery.watches), {}
-        changed = sorted(filter(None, map(gallery.tracklets.get, keys)), key=lambda t: t.end)
+        changed = sorted(
+            filter(None, map(gallery.tracklets.get, {*keys, *self._present})),
+            key=lambda t: (t.end, t.key),
+        )
+        self._present = [
+            t.key for t in changed if not t.closed and t.end > changed[-1].end - PRESENT_S
+        ]
         spaces = {t.person: t.space for t in changed if t.person}
         for space in set(spaces.values()):
             watchlist, ids = self._list(space), [p for p in spaces if spaces[p] == space]

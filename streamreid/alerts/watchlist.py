@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from streamreid.arrays import Floats
+from streamreid.gallery.evidence import seen_together
 from streamreid.gallery.people import attribute_chances
-from streamreid.gallery.query import Query, chance, likelihoods, say
+from streamreid.gallery.query import SETTINGS, Query, chance, likelihoods, say
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Hours, Watch
@@ -41,11 +42,14 @@ class Watchlist:
             tracklets = [t for group in groups for t in group]
             weights = np.array([[t.weight] for t in tracklets], np.float32)
             cosines = self.site.vectors(tracklets) @ self._queries.vector.T
-            ratios = likelihoods(
-                self.site.current_calibration, cosines, weights, self._queries.trust
-            )
+            ratios = likelihoods(self.site, cosines, weights, self._queries.trust)
             owners = np.repeat(np.eye(len(groups), dtype=np.float32), list(map(len, groups)), 1)
-            chances[:, : ratios.shape[1]] = chance(owners @ ratios / (owners @ say(weights)), crowd)
+            ratios = owners @ ratios / (owners @ say(weights))
+            # A watch is for one person, so those who were seen together compete for it.
+            rivals = np.zeros((len(groups),) * 2, np.float32)
+            for first, second in seen_together(groups, SETTINGS.together_s):
+                rivals[first, second] = rivals[second, first] = first != second
+            chances[:, : ratios.shape[1]] = chance(ratios, crowd + rivals @ ratios)
         return chances
 
     def by_attributes(self, people: list[list[Tracklet]]) -> Floats:

@@ -16,7 +16,7 @@ from streamreid.gallery.watch_records import Hours, Watch
 if TYPE_CHECKING:
     from streamreid.api.photos import Picture
 
-THRESHOLD, ATTRIBUTES_THRESHOLD = 0.8, 0.5
+THRESHOLD, ATTRIBUTES_THRESHOLD = 0.7, 0.5
 PAST_MATCHES, PICTURES_OF_A_PERSON, PICTURE_HW = 10, 8, (256, 128)
 MAX_NAME, MAX_NOTE = 80, 2000
 HOURS = re.compile(r"(\d\d?)(?::([0-5]\d))?\s*[-\u2013]\s*(\d\d?)(?::([0-5]\d))?(?:\s+(\S+))?")

@@ -10,6 +10,7 @@ from streamreid.appearance.info import DEFAULT_MODEL, read_info
 from streamreid.errors import InputError, NotFoundError
 from streamreid.gallery.entries import AddModel, Embedded, Marker, UseModels
 from streamreid.gallery.records import StoredModel, encode
+from streamreid.gallery.settings import Policy
 from streamreid.hashing import file_id
 from streamreid.pipeline.reembedding import Reembedder
 from streamreid.status import read_statuses
@@ -104,7 +105,7 @@ class Shelf:
         encoder, space = self._models.open(models[-1] if models else None)
         with session.reading() as gallery:
             reembedder = Reembedder(gallery, encoder, space, session.config.pooling)
-            window_s = (gallery.policy or session.config.policy).window_s
+            window_s = (gallery.policy or Policy()).window_s
         self._send([Embedded(space)])
         self._send(reembedder.watches())
         self._send(reembedder.tracklets(window_s))

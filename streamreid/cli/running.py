@@ -45,6 +45,9 @@ def run(
     fps: Fps = None,
     harvest: Annotated[bool, Option("--harvest", help="Also keep crops for `adapt`.")] = False,
     serve: Annotated[bool, Option("--serve", help="Also serve the API and the console.")] = False,
+    ray: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the cameras on this Ray cluster.")
+    ] = None,
     port: Port = None,
     host: Host = None,
     detector: DetectorName = None,
@@ -77,6 +80,8 @@ def run(
             stop=stop,
             progress=stack.enter_context(camera_progress()),
             new_cameras=CamerasInFile(config) if config and not sources else None,
+            spread=True,
+            ray=ray,
         )
     if as_json:
         print_json([asdict(summary)])

@@ -35,7 +35,7 @@ def with_sources(
         cameras[name]["start"] = start
     for camera in cameras.values() if fps is not None else ():
         camera["fps"] = fps
-    return validated(Config, config.model_dump() | {"cameras": cameras})
+    return validated(Config, config.model_dump(exclude_unset=True) | {"cameras": cameras})
 
 
 def _default_name(text: str) -> str:

@@ -45,7 +45,7 @@ def add(
         str | None, Option(metavar="FROM-TO", help="Only at these times of day: 22:00-06:00.")
     ] = None,
     threshold: Annotated[
-        float | None, Option(metavar="P", help="Default: 0.8, or 0.5 with attributes.")
+        float | None, Option(metavar="P", help="Default: 0.7, or 0.5 with attributes.")
     ] = None,
     expires: Annotated[
         str | None, Option(metavar="T", help="After 2h, or at 2027-01-02 14:00. Default: never.")

@@ -10,9 +10,9 @@ import numpy as np
 
 from streamreid.api.lookup import Lookup
 from streamreid.arrays import iou
+from streamreid.cluster.running import run
 from streamreid.config import Camera, Config, Delivery
 from streamreid.demo.scene import Scene, demo_scene
-from streamreid.pipeline.job import run
 from streamreid.pipeline.worker import Progress
 from streamreid.tracking.mot_files import corners, read_rows
 

@@ -33,7 +33,8 @@ def learn_site(space: Space, tracklets: list[Tracklet], settings: LinkSettings) 
         np.array([t.person for t in tracklets]),
         [t.camera for t in tracklets],
     )
-    site = Site(space, {camera: pack(centre) for camera, centre in centres.items()})
+    packed = {camera: pack(centre) for camera, centre in centres.items()}
+    site = Site(space, packed, people=len({t.person for t in tracklets}))
     site = replace(site, calibration=_calibrate(site, tracklets[-CALIBRATION_TRACKLETS:], settings))
     if not settings.learn_topology:
         return site

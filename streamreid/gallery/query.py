@@ -1,5 +1,6 @@
 """Someone to look for, and the evidence that a tracklet shows them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import View
 
 SETTINGS = LinkSettings()
+UNCENTRED_COSINE = 0.6  # over the people seen: what strangers share until the centres are known
+PRIOR_PEOPLE = 30
 MAX_EVIDENCE = 60.0  # its exponential fits in 32 bits
 
 
@@ -47,17 +50,31 @@ def say(weights: Floats) -> Floats:
     return np.minimum(weights, SETTINGS.full_weight)
 
 
-def likelihoods(
-    calibration: Calibration, cosines: Floats, weights: Floats, trust: Floats
-) -> Floats:
+def likelihoods(site: Site, cosines: Floats, weights: Floats, trust: Floats) -> Floats:
     """Each tracklet's likelihood ratio, times its say.
 
     A query shows one view, and any of a person's tracklets may be that view. So a person's ratio
     is the sum of these over the sum of their says.
     """
+    calibration = _across_cameras(site)
     expected = reliability(weights, SETTINGS) * (calibration.same_mean * trust)
     evidence = np.clip(calibration.log_ratio(cosines, expected), -MAX_EVIDENCE, MAX_EVIDENCE)
     return np.asarray(np.exp(evidence, out=evidence) * say(weights))
+
+
+def _across_cameras(site: Site) -> Calibration:
+    """A query has only looks to go on, so it allows for how little a young site has shown."""
+    own, shipped = site.current_calibration, site.space.calibration
+    shared, known = (
+        UNCENTRED_COSINE / max(site.people + 1, 2),
+        site.people / (site.people + PRIOR_PEOPLE),
+    )
+    deviation = math.sqrt(known * own.deviation**2 + (1 - known) * shipped.deviation**2)
+    return Calibration(
+        shared + (1 - shared) * own.same_mean,
+        shared + (1 - shared) * max(own.different_mean, 0),
+        deviation,
+    )
 
 
 def chance(ratios: Floats, crowd: Floats | int) -> Floats:

@@ -86,7 +86,7 @@ class Index:
         terms = []
         for shard in self._described(site).values():
             weights, cosines = shard.table["weights"], shard.cosines(query.vector)
-            ratios = likelihoods(site.current_calibration, cosines, weights, query.trust)
+            ratios = likelihoods(site, cosines, weights, query.trust)
             terms.append((shard.table["places"], ratios, say(weights)))
         ratios = self._means(terms)
         return chance(ratios, int(np.count_nonzero(admitted & ~np.isnan(ratios))))

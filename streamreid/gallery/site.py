@@ -39,6 +39,7 @@ class Site(Record, frozen=True):
     calibration: Calibration | None = None  # None while the model's own is in use
     overlaps: tuple[Overlap, ...] = ()
     transits: tuple[Transit, ...] = ()
+    people: int = 0  # whom all this was learned from
 
     @property
     def current_calibration(self) -> Calibration:

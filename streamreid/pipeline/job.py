@@ -1,4 +1,4 @@
-"""The main job: cameras in, linked people out."""
+"""The main job in one process: cameras in, linked people out."""
 
 import json
 import logging
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from streamreid.alerts.courier import deliveries
 from streamreid.config import Config
-from streamreid.errors import InputError
 from streamreid.gallery.gallery import Gallery
 from streamreid.hashing import text_id
 from streamreid.output.annotate import annotate_recording
@@ -25,26 +24,18 @@ from streamreid.video.recording import Recording
 log = logging.getLogger(__name__)
 
 
-def run(
+def run_here(
     config: Config,
     out: Path | str | None = None,
     *,
     duration_s: float | None = None,
     video: bool = False,
     report: bool = False,
-    stop: threading.Event | None = None,
-    progress: Progress | None = None,
-    new_cameras: NewCameras | None = None,
+    stop: threading.Event,
+    progress: Progress,
+    new_cameras: NewCameras | None,
 ) -> Summary:
-    """Follow people through the cameras until they end, the time is up or `stop` is set.
-
-    A live run asks `new_cameras` now and then, and changes over to any that it gives.
-    """
     began = time.perf_counter()
-    if (video or report) and out is None:
-        raise InputError("--video and --report need --out DIR to write into")
-    if duration_s is not None and not duration_s > 0:
-        raise InputError("duration: must be above 0")
     folder = None if out is None else Path(out)
     feed = open_feed(config)
     with ExitStack() as stack:
@@ -61,7 +52,7 @@ def run(
         if isinstance(worker, LiveWorker):
             worker.new_cameras = new_cameras
         started, cpu_started = time.perf_counter(), time.process_time()
-        worker.work(duration_s, stop or threading.Event(), progress or (lambda statuses: None))
+        worker.work(duration_s, stop, progress)
         summary = Summary(
             seconds=time.perf_counter() - started,
             cpu_seconds=time.process_time() - cpu_started,

@@ -73,7 +73,7 @@ class Worker:
         for entries in (reembedder.watches(), reembedder.tracklets(config.window)):
             for entry in entries:
                 gallery.store.append([encode(entry)])
-        begin = Begin(self._space, runs, starts, config.policy)
+        begin = Begin(self._space, runs, starts, config.policy(gallery.policy))
         self._uplink = Uplink(Linker(gallery), begin, spool)
         self._linked_at = self._clock = self._shown_at = -math.inf
 

@@ -8,6 +8,9 @@ from av.video.reformatter import VideoReformatter
 
 from streamreid.arrays import Image
 
+MAX_FRAME_PIXELS = 50_000_000
+TOO_LARGE = f"its frames have more than {MAX_FRAME_PIXELS // 10**6} million pixels"
+
 Decoded = tuple[av.VideoFrame, bool]  # and whether it is damaged
 
 
@@ -19,6 +22,10 @@ class Frame:
     picture_rgb: Image
     connection: int = 0  # goes up when a live camera reconnects
     damaged: bool = False
+
+
+def fits(frame: av.VideoFrame) -> bool:
+    return frame.width * frame.height <= MAX_FRAME_PIXELS
 
 
 class Converter:

@@ -10,12 +10,12 @@ from contextlib import closing
 import av
 import av.error
 
-from streamreid.video.frames import Converter, Decoded, Decoder, Frame, Pace
+from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, Pace, fits
 from streamreid.video.source import LiveSource
 
 SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
 FIRST_FRAME_S = 20.0  # a new connection may have to wait for a distant key frame
-MAX_RETRY_S = 4.0
+MAX_RETRY_S = 2.0
 PROBE = {"analyzeduration": "200000", "fpsprobesize": "0"}
 NETWORK = PROBE | {"timeout": str(round(SILENCE_S * 1e6))}
 RTSP = NETWORK | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
@@ -66,6 +66,8 @@ def _decode(container: "av.container.InputContainer") -> Iterator[Decoded]:
     decode, deadline = Decoder(stream), time.monotonic() + FIRST_FRAME_S
     for packet in container.demux(stream):
         if frames := decode(packet):
+            if not fits(frames[0][0]):
+                raise CameraDownError(TOO_LARGE)
             yield from frames
             deadline = time.monotonic() + SILENCE_S
         elif time.monotonic() > deadline:

@@ -11,7 +11,7 @@ import av
 from streamreid.arrays import Image
 from streamreid.errors import InputError
 from streamreid.hashing import recording_id
-from streamreid.video.frames import Converter, Decoded, Decoder, Frame, Pace
+from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, Pace, fits
 from streamreid.video.pictures import list_pictures, read_picture
 
 DEFAULT_FPS = 25.0
@@ -70,6 +70,8 @@ class Recording:
             return
         convert, seconds, previous = Converter(), None, None
         for frame, damaged in self._decode_file():
+            if not fits(frame):
+                raise InputError(f"{self.path}: {TOO_LARGE}")
             stamp = None if frame.pts is None or self._fixed_rate else frame.time
             step = 0.0 if stamp is None or previous is None else stamp - previous
             step = step if 0 < step < MAX_STEP_S else 1 / self.fps

@@ -8,6 +8,7 @@ from fastapi.responses import Response
 
 from streamreid.api import views
 from streamreid.api.shelf import Shelf
+from streamreid.gallery.settings import Policy
 from streamreid.harvest.collection import harvest_sizes
 from streamreid.status import PREVIEWS, VIEWER_LIFE_S, VIEWERS
 from streamreid.times import iso
@@ -47,7 +48,7 @@ def camera_picture(session: AsViewer, name: Annotated[str, Query(max_length=80)]
 def harvest(session: AsViewer) -> Any:
     """What the harvest holds, by camera, and its quota."""
     with session.reading() as gallery:
-        quota_bytes = (gallery.policy or session.config.policy).harvest_quota_bytes
+        quota_bytes = (gallery.policy or Policy()).harvest_quota_bytes
         return {"quota_mb": quota_bytes / 1e6, "cameras": list(map(asdict, harvest_sizes(gallery)))}
 
 

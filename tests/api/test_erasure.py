@@ -2,9 +2,9 @@ import base64
 
 import pytest
 
-from streamreid import InputError
+from streamreid import Config, InputError
+from streamreid.cli.sources import with_sources
 from streamreid.gallery.entries import Begin
-from streamreid.gallery.settings import Policy
 from tests.gallery.world import SPACE, World
 
 DAY_S = 86400
@@ -71,7 +71,8 @@ def test_retention_takes_everything_but_a_held_person(world):
 
 
 def test_process_without_the_config_obeys_the_stored_retention(world):
-    world.send(Begin(SPACE, policy=Policy(retention_s=90 * DAY_S)))
+    world.send(Begin(SPACE, policy=Config(retention="90d").policy(None)))
+    world.send(Begin(SPACE, policy=with_sources(Config(), [], []).policy(world.gallery.policy)))
     world.see(1, "a", 0)
     with world.operator() as operator:
         operator.stand_in(world.now + 60 * DAY_S, sweep=True)

@@ -12,7 +12,7 @@ def plain_scan(gallery, person, people):
     for other in people:
         own = gallery.tracklets_of(other)
         weights, cosines = np.array([t.weight for t in own]), site.vectors(own) @ query.vector
-        ratios = likelihoods(site.current_calibration, cosines, weights, query.trust)
+        ratios = likelihoods(site, cosines, weights, query.trust)
         chances[other] = chance(ratios.sum() / say(weights).sum(), len(people))
     return chances | ({person: 1} if person in people else {})
 

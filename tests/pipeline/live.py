@@ -28,6 +28,7 @@ def running(config, **options):
         job = pool.submit(run, config, stop=stop, progress=progress, **options)
         try:
             wait_for(lambda: latest or job.done(), 300)
+            assert not job.done()
             yield latest
         finally:
             stop.set()

@@ -41,7 +41,7 @@ def harvest():
 
 def embeddings(people):
     return unit(
-        np.array([direction(who) + 0.4 * direction(f"crop {n}") for n, who in enumerate(people)])
+        np.array([np.eye(64)[who] + 0.4 * direction(f"crop {n}") for n, who in enumerate(people)])
     )
 
 
@@ -70,7 +70,8 @@ def test_being_seen_together_and_an_operators_word_outrank_looks(harvest):
     assert labels[30] != labels[31]
 
 
-def test_gate_passes_only_a_better_model_with_the_same_attributes(harvest):
+def test_gate_passes_only_a_better_model_with_the_same_attributes(harvest, monkeypatch):
+    monkeypatch.setattr("trainer.adaptation.gate.MIN_TRIALS", 60)
     good, poor, drifted = (load_model(DEFAULT_MODEL) for _ in range(3))
     with torch.no_grad():
         poor.embedding[0].weight[3:], poor.embedding[1].running_mean[3:] = 0, 0

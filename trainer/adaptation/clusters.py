@@ -16,6 +16,7 @@ NEIGHBOURS, SMOOTHING = 12, 3
 JOIN_BELOW = 0.66  # mean Jaccard distance
 DOUBT_BELOW = 0.9  # clusters this close may be one person, so they are not pushed apart
 LINKED_FACTOR = 0.5  # the linker also knew time and place
+MIN_COSINE = 0.3
 NEVER = 1e9
 MIXED_COSINE = 0.35
 STRAY_COSINE = 0.15  # with the rest of its cluster
@@ -34,7 +35,8 @@ def cluster(footage: Footage, embeddings: Floats) -> Clusters:
     pooled = footage.pooled(vectors * kept[:, None])
     neighbours = min(NEIGHBOURS, max(3, len(pooled) // 8))
     encoded, _ = neighbourhoods(pooled, neighbours, min(SMOOTHING, neighbours // 2))
-    distances = np.maximum(jaccard(encoded, encoded), 0)
+    distances = np.maximum(jaccard(encoded, encoded), 1e-3)  # only a bond is nearer
+    distances[pooled @ pooled.T < MIN_COSINE] = 1  # in a small harvest, strangers are neighbours
     for labels, factor in (
         ([t.person or 0 for t in footage.tracklets], LINKED_FACTOR),
         ([t.bond for t in footage.tracklets], 0),

@@ -1,0 +1,109 @@
+"""Where shifts run."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from streamreid.cluster.shift import Report, Shift
+from streamreid.config import Camera, Config
+from streamreid.environment import CORES_VARIABLE, usable_cores
+from streamreid.errors import InputError, first_line
+from streamreid.runtime import resolve_device
+
+CORES_PER_PROCESS = 4  # a third of the work holds Python's lock
+_shift: Shift
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    poll: Callable[[dict[str, Camera], bool], Future[Report]]
+    kill: Callable[[], None]
+
+
+Place = Callable[[Config], Remote]  # starts a shift, again and again if need be
+
+
+def local_places(config: Config) -> list[Place]:
+    """A process for each GPU, or for every few cores."""
+    cores, devices = usable_cores(), []
+    if resolve_device(config.device) == "cuda":
+        import torch
+
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        devices = (
+            visible.split(",") if visible else list(map(str, range(torch.cuda.device_count())))
+        )
+    count = config.processes or len(devices) or round(cores / CORES_PER_PROCESS)
+    count = max(1, min(count, len(config.cameras)))
+    share = {CORES_VARIABLE: str(-(-cores // count))}
+    return [
+        partial(
+            _in_process,
+            share | ({"CUDA_VISIBLE_DEVICES": devices[n % len(devices)]} if devices else {}),
+        )
+        for n in range(count)
+    ]
+
+
+def _in_process(environment: dict[str, str], config: Config) -> Remote:
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(1, context, _begin, (config, environment))
+
+    def kill() -> None:
+        for process in list(pool._processes.values()):
+            process.kill()
+        pool.shutdown()
+
+    return Remote(partial(pool.submit, _poll), kill)
+
+
+def _begin(config: Config, environment: dict[str, str]) -> None:
+    global _shift
+    for number in (signal.SIGINT, signal.SIGTERM):  # the parent gets these too, and asks us to stop
+        signal.signal(number, signal.SIG_IGN)
+    _shift = Shift(config, environment)
+
+
+def _poll(cameras: dict[str, Camera], stop: bool) -> Report:
+    return _shift.poll(cameras, stop)
+
+
+@contextmanager
+def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
+    """An actor for each GPU; with none, for every few cores of each node."""
+    if not config.redis:
+        raise InputError("--ray needs --redis: workers on other machines share nothing else")
+    try:
+        import ray
+    except ImportError:
+        raise InputError("--ray needs Ray: pip install 'streamreid[ray]'") from None
+    try:
+        ray.init(address, log_to_driver=False, logging_level="error")
+    except (ConnectionError, ValueError) as error:
+        raise InputError(f"cannot reach Ray at {address}: {first_line(error)}") from None
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
+    gpus = sum(int(node.get("GPU", 0)) for node in nodes) * (config.device in ("auto", "cuda"))
+    count = config.processes or gpus or sum(max(1, round(n / CORES_PER_PROCESS)) for n in cores)
+    count = max(1, min(count, len(config.cameras)))
+    share = max(1, min(sum(cores) // count, *cores or [1]))
+    # An actor claims under half of its share, which leaves room for those of a node that dies.
+    actors = ray.remote(Shift).options(
+        num_cpus=round(0.4 * share, 1) if share < 3 else share // 2,
+        num_gpus=0.5 * bool(gpus),
+        scheduling_strategy="SPREAD",
+    )
+
+    def start(own: Config) -> Remote:
+        actor = actors.remote(own, {CORES_VARIABLE: str(share)})
+        return Remote(lambda *order: actor.poll.remote(*order).future(), lambda: ray.kill(actor))
+
+    try:
+        yield [start] * count
+    finally:
+        ray.shutdown()

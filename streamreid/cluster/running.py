@@ -1,0 +1,70 @@
+"""The main job, in as many processes as suit it."""
+
+import threading
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+from streamreid.api.lookup import Lookup
+from streamreid.cluster.crew import run_crew
+from streamreid.cluster.places import local_places, ray_places
+from streamreid.config import Config
+from streamreid.errors import InputError
+from streamreid.pipeline.feeds import source_of
+from streamreid.pipeline.job import run_here
+from streamreid.pipeline.live_worker import NewCameras
+from streamreid.pipeline.worker import Progress
+from streamreid.status import Summary
+
+
+def run(
+    config: Config,
+    out: Path | str | None = None,
+    *,
+    duration_s: float | None = None,
+    video: bool = False,
+    report: bool = False,
+    stop: threading.Event | None = None,
+    progress: Progress | None = None,
+    new_cameras: NewCameras | None = None,
+    spread: bool = False,
+    ray: str | None = None,
+) -> Summary:
+    """Follow people through the cameras until they end, the time is up or `stop` is set.
+
+    A live run asks `new_cameras` now and then, and changes over to any that it gives. With
+    `spread` it may use several processes, which import the main module again; with `ray`, the
+    cluster at that address.
+    """
+    if (video or report) and out is None:
+        raise InputError("--video and --report need --out DIR to write into")
+    if duration_s is not None and not duration_s > 0:
+        raise InputError("duration: must be above 0")
+    stop, progress = stop or threading.Event(), progress or (lambda statuses: None)
+    sources = [source_of(camera) for camera in config.cameras.values()]
+    shareable = sources and out is None and not any(isinstance(s, Path) for s in sources)
+    if ray and not shareable:
+        raise InputError("--ray takes live cameras, and no --out")
+    local = local_places(config) if spread and shareable and not ray else []
+    if not ray and len(local) < 2:
+        return run_here(
+            config,
+            out,
+            duration_s=duration_s,
+            video=video,
+            report=report,
+            stop=stop,
+            progress=progress,
+            new_cameras=new_cameras,
+        )
+    with Lookup(config) as lookup, ray_places(ray, config) if ray else nullcontext(local) as places:
+        began, since = time.perf_counter(), lookup.store.time()
+        parts = run_crew(config, places, duration_s, stop, progress, new_cameras)
+        startup_s = min((part.startup_seconds for part in parts), default=0.0)
+        return Summary(
+            seconds=time.perf_counter() - began - startup_s,
+            cpu_seconds=sum(part.cpu_seconds for part in parts),
+            startup_seconds=startup_s,
+            people=len(lookup.people(since=since)),
+            cameras={name: totals for part in parts for name, totals in part.cameras.items()},
+        )
