@@ -35,7 +35,7 @@ export function cameraField() {
 export function filterFields() {
   return [
     cameraField(),
-    field("Since", "since", { placeholder: "2h, or 2027-01-02 14:00" }),
+    field("Since", "since", { placeholder: "2h, or a date", title: "A duration such as 2h, or a time such as 2027-01-02 14:00" }),
     field("Until", "until", { placeholder: "now" }),
   ];
 }

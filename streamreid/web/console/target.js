@@ -62,7 +62,7 @@ export function targetFields(person, signal, onChoice = () => {}) {
   return {
     pictures: [drop, chooser, choices, note, suggestions],
     fields: [
-      field("Attributes", "attributes", { placeholder: "red top, backpack", list: "attributes", oninput: (e) => suggest(e.target.value) }),
+      field("Attributes", "attributes", { placeholder: "red top, hat", list: "attributes", oninput: (e) => suggest(e.target.value) }),
       field("Person id", "person", { type: "number", min: 1, value: person }),
     ],
     addTo(values) {

@@ -45,7 +45,7 @@ export default async function watches(main, { argument, signal }) {
       },
     }, h("h2", {}, "New watch"), target.pictures,
     h(".fields", {}, field("Name", "name", { required: true, maxlength: 80 }), target.fields, field("Note", "note")),
-    h(".fields", {}, cameraField(), field("Hours", "hours", { placeholder: "always, or 22:00-06:00" }),
+    h(".fields", {}, cameraField(), field("Hours", "hours", { placeholder: "all, or 22-6" }),
       field("Threshold", "threshold", { type: "number", min: 0.01, max: 0.99, step: 0.01, placeholder: "default" }),
       field("Expires", "expires", { placeholder: "never, or 12h" }), h("button.primary", {}, "Add watch")));
     return form;
