@@ -30,7 +30,7 @@ from msgspec.structs import replace
 
 from streamreid.alerts.sentry import Sentry
 from streamreid.gallery.entries import Begin, Update
-from streamreid.gallery.query import Query, chance, likelihoods, say
+from streamreid.gallery.query import Query, likelihoods, say
 from streamreid.gallery.records import encode
 from streamreid.pipeline.linker import Linker
 from streamreid.pipeline.models import Models
@@ -59,10 +59,7 @@ def plain_scan(gallery, space, person: int) -> list[int]:
     cosines = np.concatenate([site.vectors(part) @ query.vector for part in parts])
     weights, people = np.array([t.weight for t in everything]), [t.person for t in everything]
     ratios = np.bincount(people, likelihoods(site, cosines, weights, query.trust))
-    chances = chance(
-        ratios / np.maximum(np.bincount(people, say(weights)), 1), len(gallery.members)
-    )
-    return np.argsort(-chances)[:10].tolist()
+    return np.argsort(-ratios / np.maximum(np.bincount(people, say(weights)), 1))[:10].tolist()
 
 
 def search(folder: Path, given: argparse.Namespace) -> dict:

@@ -1,6 +1,6 @@
 """The two papers' tables, from their recipes in configs/ on a small backbone, briefly trained.
 
-    python benchmarks/papers.py DATA_DIR OUT_DIR
+python benchmarks/papers.py DATA_DIR OUT_DIR
 """
 
 import argparse

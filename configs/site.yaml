@@ -6,6 +6,7 @@ cameras:
     source: rtsp://entrance.example:554/stream1
     username: viewer
     password: ${CAMERA_PASSWORD}      # taken literally; nothing needs escaping
+    playback: https://nvr.example/play?camera={camera}&from={start}    # default none
     ignore:                           # people whose feet are inside a polygon are passed over
       - [[0, 0], [0.3, 0], [0.3, 0.5], [0, 0.5]]    # [x, y], as shares of the picture
   yard: http://yard.example/video.mjpg
@@ -22,6 +23,7 @@ device: auto            # or cuda, openvino-int8, openvino (float), torch
 # detector: yolo26s.pt  # a released name, a path, or hf:NAME; default yolo26n.pt
 detector_size: 640      # the longest side that the detector sees; raise it for distant people
 rate_hz: 5              # frames analysed a second, per camera
+# processes: 4          # that share the live cameras; default one for each GPU or four cores
 
 # model: mine.safetensors   # or .onnx, or OpenVINO .xml; default: the shipped model
 model_input: imagenet   # what an ONNX or OpenVINO model takes: imagenet, rgb255 or bgr255
@@ -35,3 +37,31 @@ max_tracklets: 1000000  # beyond this the oldest go early, with a warning
 # Walking times that you know; default none. The rest are learned. `min: 0` means the views overlap.
 transits:
   - {between: [entrance, yard], min: 20s, max: 2m}
+
+# Where alerts go; default nowhere.
+alerts:
+  webhooks:
+    - url: https://hooks.example/streamreid
+      secret: ${WEBHOOK_SECRET}       # 8 characters or more
+  mqtt:
+    url: mqtts://broker.example       # or mqtt://
+    username: cameras
+    password: ${MQTT_PASSWORD}
+    # ca_file: authority.pem
+    topic: streamreid
+
+harvest:
+  enabled: false        # the same as run --harvest
+  quota: 500 MB
+
+adapt:
+  # every: 24h          # harvest, adapt and promote unattended; default never
+  minutes: 60
+  # labelled: [PETA/CUHK]
+
+server:
+  host: 127.0.0.1
+  port: 8470
+  # certificate: fullchain.pem
+  # key: key.pem
+  behind_proxy: false

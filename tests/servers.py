@@ -218,6 +218,7 @@ class MediaServer(Server):
             stop.set()
             thread.join()
 
+        end.going = thread.is_alive
         self._publishers.append(end)
         return end
 

@@ -31,6 +31,8 @@ class FaultWatch:
             if problem is None:
                 self._bad_since.pop(name, None)
                 self._resolve(name)
+            elif status is None and self._reviewed(name):  # nobody expects it back
+                self.retire([name])
             elif now - self._bad_since.setdefault(name, now) >= PATIENCE_S:
                 self._raise(name, bool(status and status.frozen), problem, now)
 
@@ -38,7 +40,12 @@ class FaultWatch:
         """These were stopped on purpose."""
         for name in set(cameras) & self._gallery.cameras.keys():
             self._resolve(name)
+            self._bad_since.pop(name, None)
             self._gallery.write("camera", name, None)
+
+    def _reviewed(self, name: str) -> bool:
+        alert = self._gallery.alerts.get(self._gallery.cameras[name].alert or "")
+        return alert is not None and alert.state != "open"
 
     def _raise(self, name: str, frozen: bool, problem: str, now: float) -> None:
         if not self._gallery.cameras[name].alert:

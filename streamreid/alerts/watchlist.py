@@ -9,7 +9,7 @@ import numpy as np
 from streamreid.arrays import Floats
 from streamreid.gallery.evidence import seen_together
 from streamreid.gallery.people import attribute_chances
-from streamreid.gallery.query import SETTINGS, Query, chance, likelihoods, say
+from streamreid.gallery.query import SETTINGS, Query, doubt, likelihoods, say
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Hours, Watch
@@ -49,7 +49,9 @@ class Watchlist:
             rivals = np.zeros((len(groups),) * 2, np.float32)
             for first, second in seen_together(groups, SETTINGS.together_s):
                 rivals[first, second] = rivals[second, first] = first != second
-            chances[:, : ratios.shape[1]] = chance(ratios, crowd + rivals @ ratios)
+            chances[:, : ratios.shape[1]] = ratios / (
+                ratios + doubt(crowd, crowd) + rivals @ ratios
+            )
         return chances
 
     def by_attributes(self, people: list[list[Tracklet]]) -> Floats:

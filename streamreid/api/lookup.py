@@ -152,7 +152,7 @@ class Lookup(Session):
         names = tuple(dict.fromkeys(map(attribute_named, attributes)))
         with self.reading() as gallery:
             if person is not None:
-                return _known_person(gallery, person, names)
+                return _known_person(gallery, person, names, self.shared.models.current_id())
         if not len(pictures):
             return Target(names)
         from streamreid.appearance.descriptors import pool
@@ -202,9 +202,9 @@ class Lookup(Session):
         return index, index.admitted(where)
 
 
-def _known_person(gallery: Gallery, person: int, attributes: tuple[str, ...]) -> Target:
+def _known_person(gallery: Gallery, person: int, attributes: tuple[str, ...], model: str) -> Target:
     tracklets = sorted(gallery.tracklets_of(person), key=lambda t: t.end)
     newest = tracklets[-1]
-    space = newest.spares[-1][0] if newest.spares and newest.closed else newest.space
+    space = next((space for space, _ in newest.spares if space.startswith(model)), newest.space)
     views = [View(t.camera, t.descriptor_f16, t.weight) for t in seen_in(space, tracklets)]
     return Target(attributes, gallery.resolve(person), space, tuple(views[-MAX_PICTURES:]))

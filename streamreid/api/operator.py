@@ -76,25 +76,31 @@ class Operator(Lookup):
 
     def confirm(self, person: int) -> None:
         """All of this person's sightings so far are right, and stay together."""
-        self.command("confirm", f"person {person}", entries.Confirm((person,)))
+        self.command("confirm", f"person {person}", entries.Confirm((self.person(person).id,)))
 
     def merge(self, people: Sequence[int]) -> int:
         """Returns the id that they have now."""
         if len(set(people)) < 2:
             raise InputError("merging takes two people or more")
         detail = f"people {', '.join(map(str, people))}"
-        self.command("merge", detail, entries.Confirm(tuple(people)))
+        self.command("merge", detail, entries.Confirm(tuple(self.person(p).id for p in people)))
         return self.person(people[0]).id
 
     def split(self, person: int, tracklets: Sequence[str]) -> int:
         """These tracklets, from the person's sightings, are someone else. Returns that one's id."""
-        self.command("split", f"person {person}", entries.Split(person, tuple(tracklets)))
+        self.command(
+            "split", f"person {person}", entries.Split(self.person(person).id, tuple(tracklets))
+        )
         with self.reading() as gallery:
             return gallery.tracklets[tracklets[0]].person or 0
 
     def hold(self, person: int, held: bool = True) -> None:
         """Keep a person past the retention period, until they are released."""
-        self.command("hold" if held else "release", f"person {person}", entries.Hold(person, held))
+        self.command(
+            "hold" if held else "release",
+            f"person {person}",
+            entries.Hold(self.person(person).id, held),
+        )
 
     def forget(self, person: int) -> list[str]:
         """Erase a person. Returns the watches that alerted on them and keep their own pictures."""

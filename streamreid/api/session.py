@@ -109,6 +109,8 @@ class Session:
             if time.monotonic() > deadline:
                 raise StoreError("the linker is behind; the command is stored, and will be run")
             time.sleep(0.02)
+        with self.shared.lock:
+            self.shared.gallery.refresh()
 
     def stand_in(self, now: float, sweep: bool) -> int:
         """Work through the log if no worker holds the lease, and leave the lease free again."""

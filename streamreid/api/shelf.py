@@ -111,8 +111,7 @@ class Shelf:
         self._send(reembedder.tracklets(window_s))
         session.command(name, encoder.model_id, UseModels(self._models.base, models, space.id))
         if not read_statuses(session.store):  # or else a live worker does the rest
-            with session.reading():
-                self._send(reembedder.tracklets())
+            self._send(reembedder.tracklets())
         return encoder.model_id
 
     def _send(self, entries: Iterable[Embedded]) -> None:

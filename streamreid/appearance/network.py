@@ -17,6 +17,9 @@ class PairHeads(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.verification = nn.Linear(size, 1)
+        # It starts as a plain distance. Random weights would reward differing, and unlearn slowly.
+        nn.init.constant_(self.verification.weight, -6 / size)
+        nn.init.constant_(self.verification.bias, 8)
         self.register_buffer("classes", torch.zeros(1, size))
         self.register_load_state_dict_pre_hook(PairHeads._make_room)
 

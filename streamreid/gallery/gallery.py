@@ -43,7 +43,6 @@ class Gallery:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.version: int | None = None
         self.tracklets: dict[str, Tracklet] = {}
         self._followers: list[Before] = []
         self._clear()
@@ -51,6 +50,7 @@ class Gallery:
     def _clear(self) -> None:
         for follower in self._followers:
             follower.update(self.tracklets | follower)
+        self.version: int | None = None  # None while the records are being loaded
         self.head = Head()
         self.tracklets = {}
         self.aliases: dict[str, int] = {}  # a merged person's id, to the one it went into

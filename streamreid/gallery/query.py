@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.arrays import Bools, Floats
 from streamreid.calibration import Calibration
 from streamreid.gallery.evidence import reliability
 from streamreid.gallery.records import Tracklet
@@ -17,6 +17,7 @@ from streamreid.gallery.watch_records import View
 SETTINGS = LinkSettings()
 UNCENTRED_COSINE = 0.6  # over the people seen: what strangers share until the centres are known
 PRIOR_PEOPLE = 30
+RIVALS, RIVALRY, SMALL_CROWD = 20, 0.6, 30
 MAX_EVIDENCE = 60.0  # its exponential fits in 32 bits
 
 
@@ -77,6 +78,19 @@ def _across_cameras(site: Site) -> Calibration:
     )
 
 
-def chance(ratios: Floats, crowd: Floats | int) -> Floats:
-    """The probability of a match, for one of so many people."""
-    return ratios / (ratios + crowd + 1)
+def doubt(rivals: Floats | int, crowd: int) -> Floats:
+    """The likelihood ratio at which a match is as likely right as wrong.
+
+    `rivals` is the sum of the other people's ratios, which is about their number if nothing is
+    known of them. It counts less than in full, as some of them are the same person under other ids.
+    """
+    return np.asarray((min(crowd, SMALL_CROWD) + 1) ** (1 - RIVALRY) * (rivals + 1) ** RIVALRY)
+
+
+def chances(ratios: Floats, admitted: Bools) -> Floats:
+    """Each person's probability, given everyone's likelihood ratio. NaN stays NaN."""
+    known = ratios[admitted & ~np.isnan(ratios)]
+    nearest = np.partition(known, -RIVALS)[-RIVALS:] if len(known) > RIVALS else known
+    own = np.maximum(ratios, nearest.min(initial=np.inf))
+    rivals = np.maximum(nearest.sum() - own, 0)
+    return np.asarray(ratios / (ratios + doubt(rivals, len(known))))

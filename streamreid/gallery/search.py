@@ -9,7 +9,7 @@ import numpy as np
 
 from streamreid.arrays import Bools, Floats, Ints, sigmoid
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.query import Query, chance, likelihoods, say
+from streamreid.gallery.query import Query, chances, likelihoods, say
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.shards import DescriptorShard, Shard
 from streamreid.gallery.site import Site
@@ -88,17 +88,16 @@ class Index:
             weights, cosines = shard.table["weights"], shard.cosines(query.vector)
             ratios = likelihoods(site, cosines, weights, query.trust)
             terms.append((shard.table["places"], ratios, say(weights)))
-        ratios = self._means(terms)
-        return chance(ratios, int(np.count_nonzero(admitted & ~np.isnan(ratios))))
+        return chances(self._means(terms), admitted)
 
     def by_attributes(self, wanted: Sequence[int]) -> Floats:
         """The probability that each person has all these attributes; NaN where none are known."""
-        chances = np.ones(len(self._places))
+        product = np.ones(len(self._places))
         tables = [shard.table for shard in self._shards[""].values()]
         for column in wanted:
             terms = [(t["places"], t["logits"][:, column] * t["votes"], t["votes"]) for t in tables]
-            chances *= sigmoid(self._means(terms))
-        return chances
+            product *= sigmoid(self._means(terms))
+        return product
 
     def _means(self, terms: list[tuple[Ints, Floats, Floats]]) -> Floats:
         """Each term has tracklets' places, their weighted values, and their weights."""

@@ -49,7 +49,7 @@ def run_here(
             (folder / "live").mkdir(parents=True, exist_ok=True)
         stack.enter_context(deliveries(gallery, config.alerts))
         worker = (LiveWorker if feed.live else Worker)(config, feed, gallery, spool, folder, video)
-        if isinstance(worker, LiveWorker):
+        if isinstance(worker, LiveWorker) and not folder:  # its files are for one set of cameras
             worker.new_cameras = new_cameras
         started, cpu_started = time.perf_counter(), time.process_time()
         worker.work(duration_s, stop, progress)

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from streamreid.appearance.encoder import Encoder
+from streamreid.appearance.encoder import Encoder, describe_model
+from streamreid.appearance.info import DEFAULT_MODEL
 from streamreid.calibration import Calibration
 from streamreid.config import Config
 from streamreid.errors import ModelError
@@ -29,6 +30,10 @@ class Models:
     def current(self) -> str | None:
         """None stands for the configured model."""
         return self.promoted[-1] if self.promoted else None
+
+    def current_id(self) -> str:
+        config = self._config
+        return self.current or describe_model(config.model or DEFAULT_MODEL, config.model_input)[1]
 
     def file(self, model: str | None) -> Path | None:
         """A stored model is copied into the data folder. None stands for the shipped file."""

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 
 from streamreid.appearance.encoder import Encoder
 from streamreid.config import Config
-from streamreid.errors import StreamReidError
+from streamreid.errors import StoreError, StreamReidError
 from streamreid.gallery.entries import Embedded
 from streamreid.gallery.records import Space, encode
 from streamreid.pipeline.linker import Linker
@@ -56,12 +56,15 @@ class Upkeep:
                 self._send(self._reembedder.watches())
                 self._adapt_when_due()
                 rest_s = self._embed_some()
+            except StoreError:  # the relay says so
+                rest_s = RETRY_S
             except (StreamReidError, OSError) as error:
-                log.debug("Upkeep waits: %s", error)
+                log.warning("%s; trying again", error)
                 rest_s = RETRY_S
 
     def _follow_promotions(self) -> None:
-        if (model := self._models.current) != self._model:
+        version, model = self._gallery.version, self._models.current
+        if model != self._model and None not in (version, self._gallery.version):
             encoder, space = self._models.open(model)
             encoder.warm_up()
             self._reembedder = Reembedder(self._gallery, encoder, space, self._config.pooling)

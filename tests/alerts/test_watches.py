@@ -122,3 +122,14 @@ def test_faulty_camera_raises_one_alert_until_it_is_well(world, status, kind):
     world.send(Finish(("dock",)))
     show(None, 40)
     assert told(world, "event", "kind") == [("raised", kind), ("resolved", kind)]
+
+
+def test_acknowledged_camera_of_a_dead_worker_leaves_the_list(world):
+    post_statuses(world.store, {"dock": CameraStatus("dock", 9, 9, 0, 5, 0)})
+    for _ in range(20):
+        world.now += 1
+        world.linker.step(world.now)
+        post_statuses(world.store, {"dock": None})
+    world.command(Review(world.events()[0]["id"], "acknowledged"))
+    world.linker.step(world.now + 1)
+    assert not world.gallery.cameras

@@ -2,19 +2,20 @@ import numpy as np
 import pytest
 
 from streamreid.api.views import sighting_json, to_csv
-from streamreid.gallery.query import Query, chance, likelihoods, say
+from streamreid.gallery.query import Query, chances, likelihoods, say
 from tests.gallery.world import SPACE
 
 
 def plain_scan(gallery, person, people):
     site = gallery.sites[SPACE.id]
-    query, chances = Query.of(gallery.tracklets_of(person), site), {}
+    query, means = Query.of(gallery.tracklets_of(person), site), {}
     for other in people:
         own = gallery.tracklets_of(other)
         weights, cosines = np.array([t.weight for t in own]), site.vectors(own) @ query.vector
         ratios = likelihoods(site, cosines, weights, query.trust)
-        chances[other] = chance(ratios.sum() / say(weights).sum(), len(people))
-    return chances | ({person: 1} if person in people else {})
+        means[other] = ratios.sum() / say(weights).sum()
+    found = chances(np.array(list(means.values())), np.ones(len(people), bool))
+    return dict(zip(people, found, strict=True)) | ({person: 1} if person in people else {})
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -36,14 +36,14 @@ def plot_curves(logs: Sequence[Path], path: Path) -> None:
 
 
 def plot_cmc(title: str, curves: Mapping[str, Floats], path: Path) -> None:
-    figure = Figure((7, 4.5), layout="constrained")
+    figure = Figure((7, 4.8 + 0.2 * len(curves)), layout="constrained")
     axes = figure.subplots()
     for name, cmc in curves.items():
         axes.plot(np.arange(1, 21), cmc[:20], marker=".", label=f"{cmc[0]:.1f}  {name}")
     axes.set(xlabel="rank", ylabel="queries matched (%)", xticks=(1, 5, 10, 15, 20))
     axes.set_title(title, parse_math=False)
     axes.grid(alpha=0.3)
-    axes.legend(title="rank-1", fontsize="small")
+    figure.legend(loc="outside lower center", title="rank-1", fontsize="small")
     figure.savefig(path, dpi=120)
 
 
