@@ -73,7 +73,7 @@ def measure(model: Path, data: Path) -> dict[str, float]:
         for name in ("rank1", "mAP")
         if r.method.startswith("single")
     }
-    figures["VIPeR top-n"] = evaluate(data / "VIPeR", config)[-1].figures["top_n"]
+    figures["VIPeR top-n"] = evaluate(data / "PETA/VIPeR", config)[-1].figures["top_n"]
     return {name: round(value, 1) for name, value in figures.items()}
 
 

@@ -7,6 +7,7 @@ writes them. Its cameras' clocks are not aligned, so no transit times are learne
 """
 
 import argparse
+import functools
 import itertools
 import json
 import tempfile
@@ -20,7 +21,8 @@ import streamreid  # isort: skip  (it limits BLAS threads, so it comes before Nu
 import numpy as np
 
 from streamreid.appearance.batches import in_batches
-from streamreid.appearance.descriptors import pool
+from streamreid.appearance.descriptors import Describer, pool
+from streamreid.appearance.encoder import Encoder
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.query import Query
@@ -42,12 +44,18 @@ BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 Described = list[tuple[Tracklet, np.ndarray]]  # each with its first crop's descriptor
 
 
+@functools.cache
+def outputs(model: Path | None, paths: tuple[Path, ...]) -> list[np.ndarray]:
+    encoder = Encoder(model)
+    return in_batches(lambda some: encoder.outputs([read_picture(p) for p in some]), paths)
+
+
 def describe(folder: Path, config: streamreid.Config) -> tuple[Space, Described]:
     lines = [json.loads(line) for line in (folder / "tracklets.jsonl").read_text().splitlines()]
     with tempfile.TemporaryDirectory() as empty:
         encoder, space = Models(config, Gallery(open_store(Path(empty)))).open(None)
     paths = [folder / image for line in lines for image in line["images"]]
-    descriptors, _ = in_batches(lambda some: encoder.encode([read_picture(p) for p in some]), paths)
+    descriptors = Describer(encoder.info, config.descriptor)(*outputs(config.model, tuple(paths)))
     parts = np.split(descriptors, np.cumsum([len(line["images"]) for line in lines])[:-1])
     return space, [
         (
@@ -158,7 +166,7 @@ def main() -> None:
             *describe(arguments.folder, config),
             truth,
             LinkSettings(),
-            0 if arguments.all else 3,
+            3,
         )
         print(
             json.dumps({"descriptor": config.descriptor, "pooling": config.pooling, **figures}),

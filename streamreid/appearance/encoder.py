@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from streamreid.appearance.crops import box_quality, cut, fit, sharpness
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import torch
 
 FOREIGN_SUFFIXES = (".onnx", ".xml")
+BOTH_WAYS = (1, -1)  # as it is, and mirrored; their mean matches better than either
 
 
 class Encoder:
@@ -55,15 +57,23 @@ class Encoder:
         """Compile now, not at the first person."""
         self.encode([np.zeros((*self.input_hw, 3), np.uint8)])
 
-    def outputs(self, crops_rgb: Sequence[Image]) -> list[Floats]:
+    def outputs(self, crops_rgb: Sequence[Image], ways: Sequence[int] = BOTH_WAYS) -> list[Floats]:
         """The network's (N, E) embeddings and (N, A) attribute logits, for crops of any size."""
-        outputs = self._runner(np.stack([fit(crop, self.input_hw) for crop in crops_rgb]))
-        embeddings = outputs[0].reshape(len(crops_rgb), -1)
-        return [embeddings, outputs[1] if self.info.architecture.attributes else embeddings[:, :0]]
+        fitted = [fit(crop, self.input_hw) for crop in crops_rgb]
+        batch = np.stack(
+            [crop if way > 0 else cv2.flip(crop, 1) for way in ways for crop in fitted]
+        )
+        embeddings, *rest = (
+            output.reshape(len(ways), len(crops_rgb), -1).mean(axis=0)
+            for output in self._runner(batch)[: 2 if self.info.architecture.attributes else 1]
+        )
+        return [embeddings, rest[0] if rest else embeddings[:, :0]]
 
-    def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
+    def encode(
+        self, crops_rgb: Sequence[Image], ways: Sequence[int] = BOTH_WAYS
+    ) -> tuple[Floats, Floats]:
         """Return (N, D) descriptors and (N, A) attribute logits."""
-        embeddings, logits = self.outputs(crops_rgb)
+        embeddings, logits = self.outputs(crops_rgb, ways)
         return self._describe(embeddings, logits), logits
 
 
@@ -92,6 +102,7 @@ class FrameLooker:
 
     encoder: Encoder
     picture_rgb: Image
+    way: int = 1  # frames take turns, so a tracklet gets both ways at the cost of one
 
     def quality(self, detections: Detections) -> Floats:
         return box_quality(detections, self.picture_rgb.shape)
@@ -103,6 +114,6 @@ class FrameLooker:
         return [
             Look(descriptor, logits, float(promise) * sharpness(crop), crop)
             for descriptor, logits, promise, crop in zip(
-                *self.encoder.encode(crops), quality, crops, strict=True
+                *self.encoder.encode(crops, [self.way]), quality, crops, strict=True
             )
         ]

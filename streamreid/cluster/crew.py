@@ -116,7 +116,8 @@ def _wind_down(members: list[_Member]) -> None:
             try:
                 member.poll(stop=True)
             except Exception as error:
-                log.warning("%s", first_line(getattr(error, "cause", None) or error))
+                if member.has_run:
+                    log.warning("%s", first_line(getattr(error, "cause", None) or error))
                 member.dismiss()
         time.sleep(POLL_S / 5)
     for member in members:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -82,10 +83,13 @@ def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
         import ray
     except ImportError:
         raise InputError("--ray needs Ray: pip install 'streamreid[ray]'") from None
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, log_to_driver=False, logging_level="error")
     except (ConnectionError, ValueError) as error:
         raise InputError(f"cannot reach Ray at {address}: {first_line(error)}") from None
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_terminate)  # Ray's own would end us with tracklets open
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
     gpus = sum(int(node.get("GPU", 0)) for node in nodes) * (config.device in ("auto", "cuda"))

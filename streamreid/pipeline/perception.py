@@ -1,5 +1,6 @@
 """Frames to tracker steps, on as many threads as there are cores."""
 
+import itertools
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from streamreid.appearance.encoder import Encoder, FrameLooker
+from streamreid.appearance.encoder import BOTH_WAYS, Encoder, FrameLooker
 from streamreid.config import Camera
 from streamreid.detection import Detector
 from streamreid.environment import usable_cores
@@ -33,7 +34,7 @@ class _View:
     def __init__(self, camera: Camera) -> None:
         self.tracker, self.stillness = Tracker(), Stillness()
         self._zones = [np.array(zone, np.float32) for zone in camera.ignore]
-        self._detections = NOBODY
+        self._detections, self._ways = NOBODY, itertools.cycle(BOTH_WAYS)
         self._geometry: tuple[int, ...] | None = None
 
     def follow(self, frame: Frame, detections: Detections | None, encoder: Encoder) -> Percept:
@@ -44,7 +45,7 @@ class _View:
         self._geometry = geometry
         if detections is not None:
             self._detections = self._outside_zones(detections, size_hw)
-        looker = FrameLooker(encoder, frame.picture_rgb)
+        looker = FrameLooker(encoder, frame.picture_rgb, next(self._ways))
         return Percept(
             frame, self.tracker.update(self._detections, frame.time, looker, size_hw), ended
         )

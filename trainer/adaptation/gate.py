@@ -21,7 +21,7 @@ MIN_TRIALS = 600  # a few tracklets are each tried several times, with other cro
 STRANGERS_PER_LOOK_ALIKE = 100
 NEAREST = 5
 MIN_GAIN_ERRORS = 1.0  # standard errors, over tracklets
-TOP_ATTRIBUTES, MIN_ATTRIBUTES_KEPT = 10, 0.8
+TOP_ATTRIBUTES, MIN_ATTRIBUTES_KEPT = 10, 0.7
 
 
 @dataclass(frozen=True, slots=True)
