@@ -23,14 +23,14 @@ class LinkSettings(Policy):
     half_weight: float = 0.12  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more
     min_weight: float = 0.8  # a person is not founded on less
-    same_camera_rise: float = 0.35  # the share of the way to 1 that a cosine rises within a camera
-    prior: float = 2.4  # log odds of one person, before the crowd is counted
-    crowd_cost: float = 1.05  # per e-fold of people seen between two sightings
-    commonness_cost: float = 1.6  # in cosine, per cosine of an outfit's commonness
+    same_camera_rise: float = 0.4  # the share of the way to 1 that a cosine rises within a camera
+    prior: float = 1.6  # log odds of one person, before the crowd is counted
+    crowd_cost: float = 1.12  # per e-fold of people seen between two sightings
+    commonness_cost: float = 1.1  # in cosine, per cosine of an outfit's commonness
     together_s: float = 0.3  # two tracklets in one camera for longer are two people
 
     walk_spread: float = 0.45  # per second, of where someone reappears
     hidden_bonus: float = 1.5  # people come and go at the picture's edge, not in its middle
     prompt_bonus: float = 1.5  # for reappearing at once
-    position_gain: float = 1.6  # for a second of walking in step
+    position_gain: float = 2.0  # for a second of walking in step
     position_reach: float = 4.5  # in median misses of the learned mapping
