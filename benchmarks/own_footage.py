@@ -2,7 +2,7 @@
 
     python benchmarks/own_footage.py [--shared DIR] [--minutes N]
 
-Seven of the second half's nine people are also in the first.
+Six of the second half's nine people are also in the first.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """Where shifts run."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -9,6 +10,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from streamreid.cluster.shift import Report, Shift
 from streamreid.config import Camera, Config
@@ -60,7 +62,7 @@ def _in_process(environment: dict[str, str], config: Config) -> Remote:
             process.kill()
         pool.shutdown()
 
-    return Remote(partial(pool.submit, _poll), kill)
+    return Remote(lambda cameras, stop: pool.submit(_poll, cameras, stop), kill)
 
 
 def _begin(config: Config, environment: dict[str, str]) -> None:
@@ -85,7 +87,7 @@ def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
         raise InputError("--ray needs Ray: pip install 'streamreid[ray]'") from None
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address, log_to_driver=False, logging_level="error")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise InputError(f"cannot reach Ray at {address}: {first_line(error)}") from None
     if threading.current_thread() is threading.main_thread():
@@ -104,7 +106,7 @@ def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
     )
 
     def start(own: Config) -> Remote:
-        actor = actors.remote(own, {CORES_VARIABLE: str(share)})
+        actor: Any = actors.remote(own, {CORES_VARIABLE: str(share)})
         return Remote(lambda *order: actor.poll.remote(*order).future(), lambda: ray.kill(actor))
 
     try:

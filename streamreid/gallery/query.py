@@ -11,12 +11,13 @@ from streamreid.calibration import Calibration
 from streamreid.gallery.evidence import reliability
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
-from streamreid.gallery.site import Site
+from streamreid.gallery.site import SITE_WIDE, Site
 from streamreid.gallery.watch_records import View
 
 SETTINGS = LinkSettings()
 UNCENTRED_COSINE = 0.6  # over the people seen: what strangers share until the centres are known
 PRIOR_PEOPLE = 30
+MANY_PICTURES, HALF_PICTURES = 1.3, 0.9  # the cosine of very many, as a share of a tracklet's
 RIVALS, RIVALRY, SMALL_CROWD = 20, 0.6, 30
 MAX_EVIDENCE = 60.0  # its exponential fits in 32 bits
 
@@ -39,10 +40,17 @@ class Query:
         firsts = np.cumsum([0, *map(len, groups[:-1])])
         weights = np.array([view.weight for view in views], np.float32)
         shares = say(weights)
+        # A user's pictures differ more than one tracklet's crops do, so each further one adds more.
+        pictures = np.array([view.camera == SITE_WIDE for view in views])
+        trust = np.where(
+            pictures,
+            MANY_PICTURES * np.sqrt(weights / (weights + HALF_PICTURES)),
+            reliability(weights, SETTINGS),
+        )
         totals = np.add.reduceat(shares, firsts)
         return Query(
             np.add.reduceat(site.vectors(views) * shares[:, None], firsts) / totals[:, None],
-            np.add.reduceat(reliability(weights, SETTINGS) * shares, firsts) / totals,
+            np.add.reduceat(trust * shares, firsts) / totals,
         )
 
 

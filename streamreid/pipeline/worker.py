@@ -51,6 +51,8 @@ class Worker:
     ) -> None:
         self.gallery, self.lanes = gallery, dict[str, Lane]()
         self._config, self._feed, self._folder, self._video = config, feed, folder, video
+        if isinstance(feed, RecordedFeed):
+            set_starts(feed.readers, config.cameras, gallery, gallery.store.time())
         models = Models(config, gallery)
         self._model = models.current
         self._encoder, self._space = models.open(self._model)
@@ -58,7 +60,6 @@ class Worker:
         self._perception = Perception(detector, self._encoder, feed.live)
         runs, starts = {}, {}
         if isinstance(feed, RecordedFeed):
-            set_starts(feed.readers, config.cameras, gallery, gallery.store.time())
             how = version("streamreid"), resolve_device(config.device), detector.name
             method = *how, config.detector_size, config.rate_hz, self._space.id
             for name, reader in feed.readers.items():
