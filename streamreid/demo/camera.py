@@ -17,7 +17,8 @@ def publish(url: str) -> None:
         stream = sink.add_stream(
             "libx264", scene.fps, {"preset": "veryfast", "tune": "zerolatency"}
         )
-        stream.height, stream.width, stream.codec_context.gop_size = HEIGHT, WIDTH, scene.fps
+        codec = stream.codec_context
+        codec.height, codec.width, codec.gop_size = HEIGHT, WIDTH, scene.fps
         began = time.monotonic()
         for number, picture in enumerate(itertools.cycle(pictures)):
             time.sleep(max(0, began + number / scene.fps - time.monotonic()))

@@ -11,10 +11,13 @@ from streamreid.appearance.info import DEFAULT_MODEL, read_info
 from streamreid.appearance.model_file import load_model
 from streamreid.arrays import unit
 from streamreid.harvest.collection import Harvested
-from streamreid.pipeline.upkeep import _start_adapting
+from streamreid.pipeline.linker import Linker
+from streamreid.pipeline.models import Models
+from streamreid.pipeline.upkeep import Upkeep, _start_adapting
 from streamreid.video.pictures import to_jpeg
 from tests.gallery.world import direction
-from tests.servers import cli_json
+from tests.pipeline.live import stored
+from tests.servers import cli_json, wait_for
 from tests.trainer.sets import crop
 from trainer.adaptation.clusters import UNUSED, cluster
 from trainer.adaptation.footage import Footage, hold_back
@@ -112,3 +115,15 @@ def test_unattended_run_gets_the_workers_settings(tmp_path, redis_server, capfd)
     assert _start_adapting(config).wait() == 2
     assert "needs 16 more tracklets" in capfd.readouterr().err
     assert not (tmp_path / "gallery.sqlite").exists()
+
+
+def test_one_worker_adapts_in_each_period(tmp_path):
+    config = Config(data_dir=tmp_path, adapt={"every": "24h"})
+    started = []
+    for _ in range(2):  # the second is the same worker after a restart, or another one
+        gallery = stored(config)
+        upkeep = Upkeep(config, Linker(gallery), None, *Models(config, gallery).open(None))
+        wait_for(lambda upkeep=upkeep: upkeep._adapt_at)
+        upkeep.close()
+        started.append(upkeep._adapting is not None)
+    assert started == [True, False]

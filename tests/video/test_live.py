@@ -101,6 +101,8 @@ def test_http_stream_is_read(tmp_path):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        frame, _ = next(stream_frames(parse_source(f"http://127.0.0.1:{server.server_port}/cam.ts")))
+        frame, _ = next(
+            stream_frames(parse_source(f"http://127.0.0.1:{server.server_port}/cam.ts"))
+        )
         server.shutdown()
     assert (frame.height, frame.width) == (96, 128)
