@@ -39,7 +39,7 @@ from streamreid.video.pictures import to_jpeg
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.pipeline.live import stored
-from tests.servers import RedisServer, cli, free_port, start_cli
+from tests.servers import RedisServer, cli, free_port, start_cli, wait_for
 from tests.web.site import token
 
 DAY_S, SEARCHES = 86400, 60
@@ -74,7 +74,6 @@ def search(folder: Path, given: argparse.Namespace) -> dict:
         "person": {"person": 77},
         "attributes": {"attributes": "red top, backpack"},
     }
-    gallery.store.lease("worker", 3600)
     server, figures = start_cli("serve", "--port", port, "--data-dir", folder), {}
     try:
         assert any("console is at" in line for line in server.stderr)
@@ -85,6 +84,7 @@ def search(folder: Path, given: argparse.Namespace) -> dict:
             for _ in range(SEARCHES + 1):
                 for key in itertools.islice(touched, 10):
                     gallery.amend(key, sequence=2)
+                wait_for(lambda: gallery.store.lease("worker", 30))
                 gallery.commit("worker", [])
                 files = {"picture": next(pictures)} if "picture" in name else None
                 started = time.perf_counter()

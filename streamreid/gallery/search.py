@@ -2,12 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from streamreid.arrays import Bools, Floats, Ints, sigmoid
+from streamreid.environment import usable_cores
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.query import Query, chances, likelihoods, say
 from streamreid.gallery.records import Tracklet
@@ -15,6 +18,8 @@ from streamreid.gallery.shards import DescriptorShard, Shard
 from streamreid.gallery.site import Site
 
 ROWS_AT_ONCE = 20_000
+
+Term = tuple[Ints, Floats, Floats]  # tracklets' places, their weighted values, and their weights
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,24 +88,33 @@ class Index:
     def by_likeness(self, site: Site, query: Query, admitted: Bools) -> Floats:
         """The probability that each person is the query's; NaN for those of another space."""
         self.prepare(site)
-        terms = []
-        for shard in self._described(site).values():
+
+        def weigh(shard: DescriptorShard) -> Term:
             weights, cosines = shard.table["weights"], shard.cosines(query.vector)
-            ratios = likelihoods(site, cosines, weights, query.trust)
-            terms.append((shard.table["places"], ratios, say(weights)))
-        return chances(self._means(terms), admitted)
+            return (
+                shard.table["places"],
+                likelihoods(site, cosines, weights, query.trust),
+                say(weights),
+            )
+
+        return chances(self._means(_each(weigh, self._described(site).values())), admitted)
 
     def by_attributes(self, wanted: Sequence[int]) -> Floats:
         """The probability that each person has all these attributes; NaN where none are known."""
         product = np.ones(len(self._places))
-        tables = [shard.table for shard in self._shards[""].values()]
-        for column in wanted:
-            terms = [(t["places"], t["logits"][:, column] * t["votes"], t["votes"]) for t in tables]
-            product *= sigmoid(self._means(terms))
+
+        def gather(shard: Shard) -> Term:
+            logits = shard.table["logits"].take(wanted, axis=1).T.astype(np.float32, order="C")
+            return shard.table["places"], logits * shard.table["votes"], shard.table["votes"]
+
+        terms = _each(gather, self._shards[""].values()) if wanted else []
+        for row in range(len(wanted)):
+            product *= sigmoid(
+                self._means([(at, logits[row], votes) for at, logits, votes in terms])
+            )
         return product
 
-    def _means(self, terms: list[tuple[Ints, Floats, Floats]]) -> Floats:
-        """Each term has tracklets' places, their weighted values, and their weights."""
+    def _means(self, terms: list[Term]) -> Floats:
         sums, totals = np.zeros((2, len(self._places)), np.float32)
         for places, values, weights in terms:
             np.add.at(sums, places, values)
@@ -130,6 +144,11 @@ class Index:
                 some = own[first : first + ROWS_AT_ONCE]
                 places = [self._places.setdefault(t.person or 0, len(self._places)) for t in some]
                 self._shards[space][camera].put(some, np.array(places))
+
+
+def _each(work: Callable[[Any], Term], shards: Iterable[object]) -> list[Term]:
+    with ThreadPoolExecutor(usable_cores()) as pool:  # one core cannot use all of memory's speed
+        return list(pool.map(work, shards))
 
 
 def best(scores: Floats, admitted: Bools, limit: int) -> Ints:
