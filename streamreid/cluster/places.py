@@ -4,10 +4,11 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -110,6 +111,7 @@ def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
         return Remote(lambda *order: actor.poll.remote(*order).future(), lambda: ray.kill(actor))
 
     try:
-        yield [start] * count
+        with redirect_stdout(sys.stderr):  # Ray prints its news of nodes among our results
+            yield [start] * count
     finally:
         ray.shutdown()
