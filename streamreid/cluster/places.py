@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -78,6 +78,20 @@ def _poll(cameras: dict[str, Camera], stop: bool) -> Report:
 
 
 @contextmanager
+def output_aside() -> Iterator[None]:
+    """Ray's native code writes its news to standard output, which belongs to our results."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+@contextmanager
 def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
     """An actor for each GPU; with none, for every few cores of each node."""
     if not config.redis:
@@ -111,7 +125,6 @@ def ray_places(address: str, config: Config) -> Iterator[list[Place]]:
         return Remote(lambda *order: actor.poll.remote(*order).future(), lambda: ray.kill(actor))
 
     try:
-        with redirect_stdout(sys.stderr):  # Ray prints its news of nodes among our results
-            yield [start] * count
+        yield [start] * count
     finally:
         ray.shutdown()

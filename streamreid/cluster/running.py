@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamreid.api.lookup import Lookup
 from streamreid.cluster.crew import run_crew
-from streamreid.cluster.places import local_places, ray_places
+from streamreid.cluster.places import local_places, output_aside, ray_places
 from streamreid.config import Config
 from streamreid.errors import InputError
 from streamreid.pipeline.feeds import source_of
@@ -57,7 +57,11 @@ def run(
             progress=progress,
             new_cameras=new_cameras,
         )
-    with Lookup(config) as lookup, ray_places(ray, config) if ray else nullcontext(local) as places:
+    with (
+        Lookup(config) as lookup,
+        output_aside(),
+        ray_places(ray, config) if ray else nullcontext(local) as places,
+    ):
         began, since = time.perf_counter(), lookup.store.time()
         parts = run_crew(config, places, duration_s, stop, progress, new_cameras)
         startup_s = min((part.startup_seconds for part in parts), default=0.0)

@@ -43,6 +43,7 @@ def survives(config, arguments, kill):
         summary, said = worker.communicate(timeout=120)
     assert worker.returncode == 0, said
     assert "starting another" in said
+    assert summary.startswith("{"), summary
     assert sorted(json.loads(summary)["cameras"]) == NAMES
     assert [sorted(person.cameras) for person in Lookup(config).people()] == [NAMES]
 
