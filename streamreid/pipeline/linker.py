@@ -1,6 +1,5 @@
 """The one writer of the gallery: it holds the lease, reads the log in order, and commits."""
 
-import logging
 import math
 import uuid
 from collections import defaultdict
@@ -22,7 +21,6 @@ LEASE_S = 6.0
 ENTRIES_AT_ONCE = 1000
 SWEEP_EVERY_S, FAULTS_EVERY_S = 60.0, 1.0
 REFUSALS, REFUSAL_LIFE_S = "refusal", 600.0
-log = logging.getLogger(__name__)
 
 
 class Linker:
