@@ -124,7 +124,7 @@ class Operator(Lookup):
                 tracklets = sorted(gallery.tracklets_of(target.person), key=lambda t: -t.weight)
             keys = [t.key for t in tracklets[:PICTURES_OF_A_PERSON]]
             return tuple(filter(None, self.store.blobs(keys)))
-        from streamreid.appearance.crops import fit
+        from streamreid.scaling import fit
         from streamreid.video.pictures import to_jpeg
 
         return tuple(to_jpeg(fit(crop, PICTURE_HW), 92) for crop in target.crops)

@@ -18,13 +18,6 @@ def cut(picture_rgb: Image, box_xyxy: Floats) -> Image:
     return picture_rgb[top : max(bottom, top + 1), left : max(right, left + 1)]
 
 
-def fit(crop_rgb: Image, size_hw: tuple[int, int]) -> Image:
-    much_larger = len(crop_rgb) > 2 * size_hw[0]
-    return cv2.resize(
-        crop_rgb, size_hw[::-1], interpolation=cv2.INTER_AREA if much_larger else cv2.INTER_LINEAR
-    )
-
-
 def box_quality(detections: Detections, size_hw: tuple[int, ...]) -> Floats:
     """From 0 to 1: low for a box that is hidden, shared, cut by the border, tiny or unsure."""
     boxes, scores = detections.boxes_xyxy, detections.scores

@@ -5,24 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import cv2
 import numpy as np
 
-from streamreid.appearance.crops import box_quality, cut, fit, sharpness
+from streamreid.appearance.crops import box_quality, cut, sharpness
 from streamreid.appearance.descriptors import Describer, Descriptor
 from streamreid.appearance.info import DEFAULT_MODEL, InputStyle, ModelInfo, read_info
 from streamreid.arrays import Floats, Image
 from streamreid.errors import ModelError
 from streamreid.hashing import file_id
 from streamreid.observations import Detections, Look
-from streamreid.runtime import Blueprint, Device, Runner, open_runner
+from streamreid.runtime import Array, Blueprint, Device, Runner, open_runner
 from streamreid.samples import calibration_crops
 
 if TYPE_CHECKING:
     import torch
 
 FOREIGN_SUFFIXES = (".onnx", ".xml")
-BOTH_WAYS = (1, -1)  # as it is, and mirrored; their mean matches better than either
 
 
 class Encoder:
@@ -46,7 +44,7 @@ class Encoder:
             self._runner = open_runner(blueprint(self._path), device)
         if descriptor == "attributes":
             self.require_attributes()
-        self.input_hw = self.info.architecture.input_hw
+        self.input_hw, self.toolbox = self.info.architecture.input_hw, self._runner.toolbox
         self._describe = Describer(self.info, descriptor)
 
     def require_attributes(self) -> None:
@@ -57,24 +55,30 @@ class Encoder:
         """Compile now, not at the first person."""
         self.encode([np.zeros((*self.input_hw, 3), np.uint8)])
 
-    def outputs(self, crops_rgb: Sequence[Image], ways: Sequence[int] = BOTH_WAYS) -> list[Floats]:
+    def outputs(self, crops_rgb: Sequence[Image]) -> list[Floats]:
         """The network's (N, E) embeddings and (N, A) attribute logits, for crops of any size."""
-        fitted = [fit(crop, self.input_hw) for crop in crops_rgb]
-        batch = np.stack(
-            [crop if way > 0 else cv2.flip(crop, 1) for way in ways for crop in fitted]
-        )
+        batch = self.toolbox.resize(list(map(self.toolbox.upload, crops_rgb)), self.input_hw)
+        # The mean of a crop and its mirror image matches better than either.
+        both = zip(self._run(batch), self._run(self.toolbox.mirror(batch)), strict=True)
+        return [(one + other) / 2 for one, other in both]
+
+    def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
+        """Return (N, D) descriptors and (N, A) attribute logits."""
+        embeddings, logits = self.outputs(crops_rgb)
+        return self._describe(embeddings, logits), logits
+
+    def glance(self, crops_rgb: Sequence[Array], mirrored: bool) -> tuple[Floats, Floats, Image]:
+        """As `encode`, but one way round, of uploaded crops, and with the crops as resized."""
+        batch = self.toolbox.resize(crops_rgb, self.input_hw)
+        embeddings, logits = self._run(self.toolbox.mirror(batch) if mirrored else batch)
+        return self._describe(embeddings, logits), logits, self.toolbox.download(batch)
+
+    def _run(self, batch_rgb: Array) -> list[Floats]:
         embeddings, *rest = (
-            output.reshape(len(ways), len(crops_rgb), -1).mean(axis=0)
-            for output in self._runner(batch)[: 2 if self.info.architecture.attributes else 1]
+            self.toolbox.download(output).reshape(len(batch_rgb), -1)
+            for output in self._runner(batch_rgb)[: 2 if self.info.architecture.attributes else 1]
         )
         return [embeddings, rest[0] if rest else embeddings[:, :0]]
-
-    def encode(
-        self, crops_rgb: Sequence[Image], ways: Sequence[int] = BOTH_WAYS
-    ) -> tuple[Floats, Floats]:
-        """Return (N, D) descriptors and (N, A) attribute logits."""
-        embeddings, logits = self.outputs(crops_rgb, ways)
-        return self._describe(embeddings, logits), logits
 
 
 def describe_model(path: Path, style: InputStyle = "imagenet") -> tuple[ModelInfo, str]:
@@ -101,19 +105,19 @@ class FrameLooker:
     """The tracker's appearance callback for one frame."""
 
     encoder: Encoder
-    picture_rgb: Image
-    way: int = 1  # frames take turns, so a tracklet gets both ways at the cost of one
+    picture_rgb: Array  # uploaded by the encoder's toolbox
+    mirrored: bool = False  # frames take turns, so a tracklet gets both ways at the cost of one
 
     def quality(self, detections: Detections) -> Floats:
-        return box_quality(detections, self.picture_rgb.shape)
+        return box_quality(detections, tuple(self.picture_rgb.shape))
 
     def look(self, boxes_xyxy: Floats, quality: Floats) -> list[Look]:
         if not len(boxes_xyxy):
             return []
-        crops = [fit(cut(self.picture_rgb, box), self.encoder.input_hw) for box in boxes_xyxy]
+        crops = [cut(self.picture_rgb, box) for box in boxes_xyxy]
+        seen = zip(*self.encoder.glance(crops, self.mirrored), quality.tolist(), strict=True)
+        # A copy, so that one crop that is kept does not hold on to the whole batch.
         return [
-            Look(descriptor, logits, float(promise) * sharpness(crop), crop)
-            for descriptor, logits, promise, crop in zip(
-                *self.encoder.encode(crops, [self.way]), quality, crops, strict=True
-            )
+            Look(descriptor, logits, promise * sharpness(crop), crop.copy())
+            for descriptor, logits, crop, promise in seen
         ]

@@ -15,11 +15,10 @@ from typing import Any
 
 from streamreid.cluster.shift import Report, Shift
 from streamreid.config import Camera, Config
-from streamreid.environment import CORES_VARIABLE, usable_cores
+from streamreid.environment import CORES_VARIABLE
 from streamreid.errors import InputError, first_line
-from streamreid.runtime import resolve_device
+from streamreid.pipeline.shares import CORES_PER_PROCESS, Share, leave_signals_to_parent, shares
 
-CORES_PER_PROCESS = 4  # a third of the work holds Python's lock
 _shift: Shift
 
 
@@ -33,28 +32,10 @@ Place = Callable[[Config], Remote]  # starts a shift, again and again if need be
 
 
 def local_places(config: Config) -> list[Place]:
-    """A process for each GPU, or for every few cores."""
-    cores, devices = usable_cores(), []
-    if resolve_device(config.device) == "cuda":
-        import torch
-
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        devices = (
-            visible.split(",") if visible else list(map(str, range(torch.cuda.device_count())))
-        )
-    count = config.processes or len(devices) or round(cores / CORES_PER_PROCESS)
-    count = max(1, min(count, len(config.cameras)))
-    share = {CORES_VARIABLE: str(-(-cores // count))}
-    return [
-        partial(
-            _in_process,
-            share | ({"CUDA_VISIBLE_DEVICES": devices[n % len(devices)]} if devices else {}),
-        )
-        for n in range(count)
-    ]
+    return [partial(_in_process, share) for share in shares(config)]
 
 
-def _in_process(environment: dict[str, str], config: Config) -> Remote:
+def _in_process(environment: Share, config: Config) -> Remote:
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(1, context, _begin, (config, environment))
 
@@ -66,10 +47,9 @@ def _in_process(environment: dict[str, str], config: Config) -> Remote:
     return Remote(lambda cameras, stop: pool.submit(_poll, cameras, stop), kill)
 
 
-def _begin(config: Config, environment: dict[str, str]) -> None:
+def _begin(config: Config, environment: Share) -> None:
     global _shift
-    for number in (signal.SIGINT, signal.SIGTERM):  # the parent gets these too, and asks us to stop
-        signal.signal(number, signal.SIG_IGN)
+    leave_signals_to_parent()
     _shift = Shift(config, environment)
 
 

@@ -56,6 +56,7 @@ def run(
             stop=stop,
             progress=progress,
             new_cameras=new_cameras,
+            spread=spread,
         )
     with (
         Lookup(config) as lookup,

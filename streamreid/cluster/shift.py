@@ -8,9 +8,9 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from logging.handlers import QueueHandler
 
 from streamreid.config import Camera, Config
+from streamreid.pipeline.shares import forward_logs
 from streamreid.status import CameraStatus, Summary
 
 ABANDONED_S = 60.0  # with no call for this long, its cameras may have been given to another
@@ -29,9 +29,7 @@ class Shift:
         from streamreid.pipeline.job import run_here
 
         self._logs: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
-        logger = logging.getLogger("streamreid")
-        logger.handlers, logger.propagate = [QueueHandler(self._logs)], False
-        logger.setLevel(logging.INFO)
+        forward_logs(self._logs)
         self._stop, self._asked_at = threading.Event(), time.monotonic()
         self._given = self._wanted = config.cameras
         self._statuses: list[CameraStatus] = []

@@ -18,21 +18,26 @@ RELEASED_NAME = re.compile(r"yolo(v8|11|12|26)[nsmlx]\.pt")
 log = logging.getLogger(__name__)
 
 
-def open_detector(name: str | None, device: Device = "auto", max_side: int = 640) -> Detector:
+def choose_detector(name: str | None) -> str:
     """`name` is a path, one of Ultralytics' released names, `hf:NAME`, or None for the default."""
-    if name is None:
-        try:
-            name = str(_weights(DEFAULT_DETECTOR))
-        except ModelError:
-            name = STAND_IN
-            log.warning(
-                "Cannot download %s, so the much slower %s is used. For the fast one, get %s/%s "
-                "and pass it as --detector",
-                *(DEFAULT_DETECTOR, STAND_IN, RELEASES, DEFAULT_DETECTOR),
-            )
+    try:
+        return name if name and name.startswith("hf:") else str(_weights(name or DEFAULT_DETECTOR))
+    except ModelError:
+        if name:
+            raise
+    log.warning(
+        "Cannot download %s, so the much slower %s is used. For the fast one, get %s/%s "
+        "and pass it as --detector",
+        *(DEFAULT_DETECTOR, STAND_IN, RELEASES, DEFAULT_DETECTOR),
+    )
+    return STAND_IN
+
+
+def open_detector(name: str | None, device: Device = "auto", max_side: int = 640) -> Detector:
+    name = choose_detector(name)
     if name.startswith("hf:"):
         return HubDetector(name.removeprefix("hf:"), device, max_side)
-    return YoloDetector(_weights(name), device, max_side)
+    return YoloDetector(Path(name), device, max_side)
 
 
 def _weights(name: str) -> Path:

@@ -5,17 +5,19 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from streamreid.arrays import Floats, Image
+from streamreid.arrays import Image
 from streamreid.observations import Detections
-from streamreid.runtime import Runner
+from streamreid.runtime import Array, Runner
 
 MIN_SCORE = 0.1  # weak boxes still carry a track through an occlusion
 DUPLICATE_IOU = 0.7
 MAX_BOXES = 500
 GRID = 32  # networks take sides that are multiples of this
+
+# (N,) places in the batch, (N, 4) xyxy boxes as shares of the sides, and (N,) scores.
+Candidates = tuple[Array, Array, Array]
 
 
 class Detector(ABC):
@@ -23,24 +25,36 @@ class Detector(ABC):
 
     def __init__(self, name: str, runner: Runner, max_side: int) -> None:
         self.name = name
-        self.batch_size = runner.batch_size
+        self.batch_size, self.toolbox = runner.batch_size, runner.toolbox
         self._runner, self._max_side = runner, max_side
 
     def detect(self, pictures_rgb: Sequence[Image]) -> list[Detections]:
-        """Find the people in each picture. Pictures of one size go through as one batch."""
-        by_size: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        """Find the people in each picture."""
+        return self.detect_uploaded([self.toolbox.upload(picture) for picture in pictures_rgb])
+
+    def detect_uploaded(self, pictures_rgb: Sequence[Array]) -> list[Detections]:
+        """Pictures that come to one input size go through as one batch."""
+        by_size: dict[tuple[int, int], list[int]] = defaultdict(list)
         for index, picture in enumerate(pictures_rgb):
-            by_size[picture.shape[:2]].append(index)
+            by_size[self._input_hw(*picture.shape[:2])].append(index)
         found: dict[int, Detections] = {}
-        for (height, width), indices in by_size.items():
-            input_hw = self._input_hw(height, width)
-            outputs = self._runner(np.stack([_resize(pictures_rgb[i], input_hw) for i in indices]))
-            for row, index in enumerate(indices):
-                boxes, scores = self._decode([output[row] for output in outputs], input_hw)
-                found[index] = _suppress(
-                    np.clip(boxes, 0, 1) * (width, height, width, height), scores
+        for input_hw, indices in by_size.items():
+            places, boxes, scores = self._detect([pictures_rgb[i] for i in indices], input_hw)
+            for place, index in enumerate(indices):
+                rows = np.flatnonzero(places == place)[:MAX_BOXES]
+                height, width = pictures_rgb[index].shape[:2]
+                found[index] = Detections(
+                    boxes[rows] * (width, height, width, height), scores[rows]
                 )
         return [found[index] for index in range(len(pictures_rgb))]
+
+    def _detect(self, pictures_rgb: list[Array], input_hw: tuple[int, int]) -> list[np.ndarray]:
+        toolbox = self.toolbox
+        outputs = self._runner(toolbox.resize(pictures_rgb, input_hw))
+        places, boxes, scores = self._decode(outputs, input_hw)
+        boxes = boxes.clip(0, 1)
+        kept = toolbox.suppress(boxes, scores, places, DUPLICATE_IOU)
+        return [toolbox.download(column[kept]) for column in (places, boxes, scores)]
 
     def _input_hw(self, height: int, width: int) -> tuple[int, int]:
         """Never enlarge. Rounding stretches by a few percent, which costs less than padding."""
@@ -49,18 +63,5 @@ class Detector(ABC):
         return rows * GRID, columns * GRID
 
     @abstractmethod
-    def _decode(self, outputs: list[Floats], input_hw: tuple[int, int]) -> tuple[Floats, Floats]:
-        """Return one picture's (N, 4) xyxy boxes, as shares of its sides, and (N,) scores."""
-
-
-def _resize(picture: Image, size_hw: tuple[int, int]) -> Image:
-    # Halving first avoids aliasing, at a fraction of the cost of a general area resize.
-    while picture.shape[0] >= 2 * size_hw[0] and picture.shape[1] >= 2 * size_hw[1]:
-        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
-    return cv2.resize(picture, size_hw[::-1])
-
-
-def _suppress(boxes_xyxy: Floats, scores: Floats) -> Detections:
-    boxes_xywh = np.hstack([boxes_xyxy[:, :2], boxes_xyxy[:, 2:] - boxes_xyxy[:, :2]])
-    kept = cv2.dnn.NMSBoxes(boxes_xywh.tolist(), scores.tolist(), MIN_SCORE, DUPLICATE_IOU)
-    return Detections(boxes_xyxy, scores).select(np.array(kept[:MAX_BOXES], int))
+    def _decode(self, outputs: list[Array], input_hw: tuple[int, int]) -> Candidates:
+        """The batch's boxes that score above `MIN_SCORE`."""

@@ -2,12 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from streamreid.arrays import Floats
-from streamreid.detection.detector import MIN_SCORE, Detector
+from streamreid.detection.detector import MIN_SCORE, Candidates, Detector
 from streamreid.hashing import text_id
-from streamreid.runtime import Blueprint, Device, open_runner
+from streamreid.runtime import Array, Blueprint, Device, open_runner
 from streamreid.samples import calibration_scenes
 
 if TYPE_CHECKING:
@@ -34,7 +31,9 @@ class HubDetector(Detector):
     def _input_hw(self, height: int, width: int) -> tuple[int, int]:
         return self._size_hw
 
-    def _decode(self, outputs: list[Floats], input_hw: tuple[int, int]) -> tuple[Floats, Floats]:
-        boxes, scores = (output[outputs[1] > MIN_SCORE] for output in outputs)
+    def _decode(self, outputs: list[Array], input_hw: tuple[int, int]) -> Candidates:
+        xp = self.toolbox.xp
+        places, queries = xp.where(outputs[1] > MIN_SCORE)
+        boxes, scores = (output[places, queries] for output in outputs)
         centres, halves = boxes[:, :2], boxes[:, 2:] / 2
-        return np.hstack([centres - halves, centres + halves]), scores
+        return places, xp.hstack([centres - halves, centres + halves]), scores

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamreid.arrays import Floats, sigmoid, softmax
-from streamreid.detection.detector import MIN_SCORE, Detector
+from streamreid.detection.detector import MIN_SCORE, Candidates, Detector
 from streamreid.hashing import file_id
-from streamreid.runtime import Blueprint, Device, open_runner
+from streamreid.runtime import Array, Blueprint, Device, Toolbox, open_runner
 from streamreid.samples import calibration_scenes
 
 if TYPE_CHECKING:
@@ -35,25 +34,27 @@ class YoloDetector(Detector):
         )
         super().__init__(blueprint.name, open_runner(blueprint, device), max_side)
 
-    def _decode(self, outputs: list[Floats], input_hw: tuple[int, int]) -> tuple[Floats, Floats]:
-        sides, logits = outputs  # (4 * bins, anchors), (1, anchors)
-        likely = np.flatnonzero(logits[0] > MIN_LOGIT)
-        bins = len(sides) // 4
-        distances = sides[:, likely].T
+    def _decode(self, outputs: list[Array], input_hw: tuple[int, int]) -> Candidates:
+        xp = self.toolbox.xp
+        sides, logits = outputs  # (N, 4 * bins, anchors), (N, 1, anchors)
+        places, likely = xp.where(logits[:, 0] > MIN_LOGIT)
+        distances, bins = sides[places, :, likely], sides.shape[1] // 4
         if bins > 1:  # models before YOLO26 give each side as a distribution
-            distances = softmax(distances.reshape(-1, 4, bins)) @ np.arange(bins)
-        centres, steps = _anchors(input_hw)
-        boxes = centres[likely] + distances * steps[likely] * (-1, -1, 1, 1)
-        return boxes, sigmoid(logits[0, likely])
+            weights = xp.exp(distances.reshape(-1, 4, bins).clip(-60, 60))
+            steps = self.toolbox.upload(np.arange(bins, dtype=np.float32))
+            distances = weights @ steps / weights.sum(-1)
+        centres, cells = _anchors(input_hw, self.toolbox)
+        scores = 1 / (1 + xp.exp(-logits[places, 0, likely]))
+        return places, centres[likely] + distances * cells[likely], scores
 
 
 @cache
-def _anchors(input_hw: tuple[int, int]) -> tuple[Floats, Floats]:
-    """Each anchor's centre and cell size, both (anchors, 4) as xyxy shares of the picture."""
-    centres, steps = [], []
+def _anchors(input_hw: tuple[int, int], toolbox: Toolbox) -> list[Array]:
+    """Each anchor's centre, and one cell outwards: (anchors, 4) xyxy shares of the picture."""
+    centres, cells = [], []
     for stride in STRIDES:
         rows, columns = np.indices((input_hw[0] // stride, input_hw[1] // stride)).reshape(2, -1)
         step = stride / np.array(input_hw[::-1] * 2)
         centres.append((np.stack([columns, rows] * 2, axis=1) + 0.5) * step)
-        steps.append(np.broadcast_to(step, (len(rows), 4)))
-    return np.concatenate(centres), np.concatenate(steps)
+        cells.append(np.broadcast_to(step * (-1, -1, 1, 1), (len(rows), 4)))
+    return [toolbox.upload(np.concatenate(part, dtype=np.float32)) for part in (centres, cells)]

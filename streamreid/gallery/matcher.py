@@ -165,6 +165,7 @@ class Matcher:
             np.count_nonzero(absences_s <= min(horizon, s.window_s)) for horizon in horizons_s
         ]
         odds = s.prior - s.crowd_cost * np.log1p(crowds)
+        odds[0] += s.recent_bonus * s.learn_topology
 
         def prior(gaps_s: Floats) -> Floats:
             # Beyond the window nobody is linked: clothes change.

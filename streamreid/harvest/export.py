@@ -8,9 +8,9 @@ import msgspec
 from PIL import Image as Pillow
 from PIL import ImageDraw
 
-from streamreid.appearance.crops import fit
 from streamreid.errors import InputError
 from streamreid.harvest.collection import INDEX_FILE, Harvested, Line
+from streamreid.scaling import fit
 from streamreid.times import readable
 
 Layout = Literal["tracklets", "market", "mars"]

@@ -13,8 +13,9 @@ from streamreid.config import Config
 from streamreid.gallery.gallery import Gallery
 from streamreid.hashing import text_id
 from streamreid.output.annotate import annotate_recording
-from streamreid.pipeline.feeds import open_feed
+from streamreid.pipeline.feeds import LiveFeed, open_feed
 from streamreid.pipeline.live_worker import LiveWorker, NewCameras
+from streamreid.pipeline.recorded_worker import RecordedWorker
 from streamreid.pipeline.worker import Progress, Worker
 from streamreid.status import CameraTotals, Summary
 from streamreid.store import open_store
@@ -34,6 +35,7 @@ def run_here(
     stop: threading.Event,
     progress: Progress,
     new_cameras: NewCameras | None,
+    spread: bool = False,
 ) -> Summary:
     began = time.perf_counter()
     folder = None if out is None else Path(out)
@@ -48,14 +50,18 @@ def run_here(
         if folder:
             (folder / "live").mkdir(parents=True, exist_ok=True)
         stack.enter_context(deliveries(gallery, config.alerts))
-        worker = (LiveWorker if feed.live else Worker)(config, feed, gallery, spool, folder, video)
-        if isinstance(worker, LiveWorker) and not folder:  # its files are for one set of cameras
-            worker.new_cameras = new_cameras
+        worker = (
+            LiveWorker(config, feed, gallery, folder, video, new_cameras)
+            if isinstance(feed, LiveFeed)
+            else RecordedWorker(config, feed, gallery, folder, video, spread)
+        )
+        stack.callback(worker.close)
+        worker.connect(spool)
         started, cpu_started = time.perf_counter(), time.process_time()
         worker.work(duration_s, stop, progress)
         summary = Summary(
             seconds=time.perf_counter() - started,
-            cpu_seconds=time.process_time() - cpu_started,
+            cpu_seconds=time.process_time() - cpu_started + worker.cpu_seconds_elsewhere,
             startup_seconds=started - began,
             people=len(worker.people()),
             cameras={

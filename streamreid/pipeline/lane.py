@@ -9,14 +9,13 @@ import cv2
 from streamreid.gallery.entries import Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import tracklet_key
-from streamreid.observations import Observation, TrackerStep
+from streamreid.observations import Observation
 from streamreid.output.annotate import LiveAnnotator, draw
 from streamreid.pipeline.perception import Percept
 from streamreid.pipeline.recorder import Recorder
 from streamreid.pipeline.tracklets import TrackletBuilder
 from streamreid.status import CameraStatus
 from streamreid.video.frames import Frame
-from streamreid.video.freezing import Freezing
 from streamreid.video.live import LiveCamera
 from streamreid.video.pictures import to_jpeg
 from streamreid.video.recording import Recording
@@ -32,18 +31,22 @@ class Lane:
         self.reader, self.builder, self._gallery = reader, builder, gallery
         self.recorder: Recorder | None = None
         self.annotator: LiveAnnotator | None = None
-        self.analysed = 0
-        self._freezing = Freezing() if isinstance(reader, LiveCamera) else None
+        self._tracked = 0
         self._size_hw: tuple[int, ...] = (1, 1)
         self._updates: list[Update] = []
-        self._done_at: deque[float] = deque(maxlen=2000)
+        self._counts: deque[tuple[float, int]] = deque()  # when, and how many were analysed
         self._unshown: tuple[Frame, list[Observation]] | None = None
         self._in_view, self._frame_time, self._delay_s = 0, 0.0, 0.0
 
+    @property
+    def analysed(self) -> int:
+        """A frame that is found to hold nothing new counts."""
+        return self._tracked + self.reader.sieve.held_back
+
     def add(self, percept: Percept) -> None:
         frame, step = percept.frame, percept.step
-        if percept.ended_first:
-            self.end(percept.ended_first)
+        if percept.new_view:
+            self.end()
         self._size_hw = frame.picture_rgb.shape[:2]
         self.builder.add(step, frame.time if frame.damaged else None)
         present = [seen for seen in step.seen if seen.time == frame.time]
@@ -51,15 +54,12 @@ class Lane:
             self.recorder.add(step, frame.number, frame.time, self._size_hw)
         if self.annotator:
             self.annotator.add(frame, [(self.person_of(s.track), s.box_xyxy) for s in present])
-        if self._freezing:
-            self._freezing.add(frame.picture_rgb, frame.time)
-        self.analysed += 1
-        self._done_at.append(time.monotonic())
+        self._tracked += 1
         self._unshown, self._in_view = (frame, present), len(present)
         self._frame_time, self._delay_s = frame.time, time.monotonic() - frame.time
 
-    def end(self, step: TrackerStep) -> None:
-        self.builder.add(step)
+    def end(self) -> None:
+        self.builder.close()
         self._updates += self.builder.flush(self._size_hw)
 
     def flush(self, new_only: bool = False) -> list[Update]:
@@ -90,10 +90,11 @@ class Lane:
 
     def status(self) -> CameraStatus:
         reader, now = self.reader, time.monotonic()
-        while self._done_at and now - self._done_at[0] > RATE_WINDOW_S:
-            self._done_at.popleft()
-        recent = self._done_at
-        rate_hz = (len(recent) - 1) / (now - recent[0]) if len(recent) > 1 else 0.0
+        self._counts.append((now, self.analysed))
+        while len(self._counts) > 2 and now - self._counts[1][0] > RATE_WINDOW_S:
+            self._counts.popleft()
+        since, before = self._counts[0]
+        rate_hz = (self.analysed - before) / max(now - since, 0.1)
         counts = reader.camera, reader.frames_read, self.analysed
         if isinstance(reader, Recording):
             done = (self._frame_time - reader.start) / reader.length_s if reader.length_s else None
@@ -103,7 +104,7 @@ class Lane:
         if reader.problem or not self.analysed:
             problem = str(reader.problem or "connecting")
             return CameraStatus(*counts, reader.reconnects, rate_hz, 0, problem=problem)
-        frozen = bool(self._freezing and self._freezing.frozen)
+        frozen = reader.freezing.frozen
         return CameraStatus(
             *counts,
             reader.reconnects,

@@ -1,6 +1,7 @@
-"""Frames to tracker steps, on as many threads as there are cores."""
+"""Frames to tracker steps. Detection is batched across cameras; each then has its own thread."""
 
 import itertools
+import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,45 +10,53 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from streamreid.appearance.encoder import BOTH_WAYS, Encoder, FrameLooker
+from streamreid.appearance.encoder import Encoder, FrameLooker
 from streamreid.config import Camera
 from streamreid.detection import Detector
 from streamreid.environment import usable_cores
 from streamreid.observations import NOBODY, Detections, TrackerStep
+from streamreid.runtime import Array
 from streamreid.tracking import Tracker
 from streamreid.video.frames import Frame
-from streamreid.video.stillness import Stillness
 
-FRAMES_AHEAD = 16
+FRAMES_AHEAD = 12
+
+Sighted = tuple[Array, Detections | None]  # a picture as uploaded, and its boxes if they are new
 
 
 @dataclass(frozen=True, slots=True)
 class Percept:
     frame: Frame
     step: TrackerStep
-    ended_first: TrackerStep | None  # the tracks of the view before a reconnect or a new size
+    new_view: bool  # after a reconnect or a change of size, no earlier track goes on
 
 
 class _View:
     """One camera's state. Its frames pass through in order, one at a time."""
 
-    def __init__(self, camera: Camera) -> None:
-        self.tracker, self.stillness = Tracker(), Stillness()
+    def __init__(self, name: str, camera: Camera) -> None:
+        self.tracker, self.thread = Tracker(), ThreadPoolExecutor(1, f"tracker {name}")
         self._zones = [np.array(zone, np.float32) for zone in camera.ignore]
-        self._detections, self._ways = NOBODY, itertools.cycle(BOTH_WAYS)
+        self._detections, self._mirrored = NOBODY, itertools.cycle((False, True))
         self._geometry: tuple[int, ...] | None = None
+        self._scene: int | None = None
 
-    def follow(self, frame: Frame, detections: Detections | None, encoder: Encoder) -> Percept:
-        """None for `detections` says that the scene has not changed."""
+    def is_new(self, frame: Frame) -> bool:
+        known, self._scene = self._scene, frame.scene
+        return known != frame.scene
+
+    def follow(self, frame: Frame, sighted: Sighted, encoder: Encoder) -> Percept:
+        picture, detections = sighted
         size_hw = frame.picture_rgb.shape[:2]
         geometry = (*size_hw, frame.connection)
-        ended = self.tracker.reset() if self._geometry not in (None, geometry) else None
+        if new_view := self._geometry not in (None, geometry):
+            self.tracker.reset()
         self._geometry = geometry
         if detections is not None:
             self._detections = self._outside_zones(detections, size_hw)
-        looker = FrameLooker(encoder, frame.picture_rgb, next(self._ways))
+        looker = FrameLooker(encoder, picture, next(self._mirrored))
         return Percept(
-            frame, self.tracker.update(self._detections, frame.time, looker, size_hw), ended
+            frame, self.tracker.update(self._detections, frame.time, looker, size_hw), new_view
         )
 
     def _outside_zones(self, detections: Detections, size_hw: tuple[int, ...]) -> Detections:
@@ -65,49 +74,52 @@ class _View:
 
 
 class Perception:
-    """Results come out in the order in which frames went in, so a run is repeatable."""
+    """Results come out in the order in which frames went in, so a run is repeatable.
 
-    def __init__(self, detector: Detector, encoder: Encoder, live: bool) -> None:
+    With live cameras, `wake` is set whenever a result is ready.
+    """
+
+    def __init__(
+        self, detector: Detector, encoder: Encoder, wake: threading.Event | None = None
+    ) -> None:
         cv2.setNumThreads(1)  # the frames are already spread over the cores
-        self.batch_size = detector.batch_size
-        self._detector, self._encoder = detector, encoder
+        self._detector, self._encoder, self._wake = detector, encoder, wake
         self._views: dict[str, _View] = {}
-        # A thread also waits, for its camera's previous frame and for Python's lock.
-        threads = 2 if self.batch_size > 1 else usable_cores() + (1 if live else 4)
-        self._pool = ThreadPoolExecutor(threads, "perception")
+        threads = 2 if detector.toolbox.xp is not np else usable_cores()
+        self._pool = ThreadPoolExecutor(threads, "detector")
         # A live frame that waits only grows old; a recording's keep the cores fed.
-        self._capacity = threads if live else threads + FRAMES_AHEAD // self.batch_size
-        self._jobs: deque[Future[list[Percept]]] = deque()
-        self._last_job: dict[str, Future[list[Percept]]] = {}
+        self._capacity = detector.batch_size * (threads + 1) + (0 if wake else FRAMES_AHEAD)
+        self._jobs: deque[Future[Percept]] = deque()
 
     @property
-    def busy(self) -> bool:
-        return bool(self._jobs)
+    def batch_size(self) -> int:
+        return self._detector.batch_size
 
     def submit(self, frames: list[Frame]) -> None:
-        moving = [
-            not self._views[f.camera].stillness.is_still(f.picture_rgb, f.time) for f in frames
-        ]
-        earlier = [self._last_job[f.camera] for f in frames if f.camera in self._last_job]
-        self._jobs.append(job := self._pool.submit(self._work, frames, moving, earlier))
-        self._last_job.update((frame.camera, job) for frame in frames)
+        views = [self._views[frame.camera] for frame in frames]
+        new = [view.is_new(frame) for view, frame in zip(views, frames, strict=True)]
+        batch = self._pool.submit(self._detect, frames, new)
+
+        def follow(place: int) -> Percept:
+            return views[place].follow(frames[place], batch.result()[place], self._encoder)
+
+        for place, view in enumerate(views):
+            self._jobs.append(job := view.thread.submit(follow, place))
+            job.add_done_callback(self._on_result)
 
     def results(self, everything: bool = False) -> Iterator[Percept]:
-        """What is ready. Waits while the threads are full, or for `everything`."""
-        while self._jobs and (
-            everything or self._jobs[0].done() or len(self._jobs) >= self._capacity
-        ):
-            yield from self._jobs.popleft().result()
+        """What is ready. Waits until there is room for another batch, or for `everything`."""
+        room = 0 if everything else self._capacity - self.batch_size
+        while self._jobs and (len(self._jobs) > room or self._jobs[0].done()):
+            yield self._jobs.popleft().result()
 
     # The rest is for when no frame is on its way through.
 
     def add(self, name: str, camera: Camera) -> None:
-        self._views[name] = _View(camera)
+        self._views[name] = _View(name, camera)
 
-    def remove(self, name: str) -> TrackerStep:
-        """End a camera's tracks."""
-        self._last_job.pop(name, None)
-        return self._views.pop(name).tracker.reset()
+    def remove(self, name: str) -> None:
+        self._views.pop(name).thread.shutdown(cancel_futures=True)
 
     def use(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -115,17 +127,18 @@ class Perception:
             view.tracker.forget_looks()
 
     def close(self) -> None:
+        for name in list(self._views):
+            self.remove(name)
         self._pool.shutdown()
 
-    def _work(
-        self, frames: list[Frame], moving: list[bool], earlier: list[Future[list[Percept]]]
-    ) -> list[Percept]:
-        found = iter(
-            self._detector.detect([f.picture_rgb for f, m in zip(frames, moving, strict=True) if m])
-        )
-        for job in earlier:
-            job.result()
-        return [
-            self._views[frame.camera].follow(frame, next(found) if moved else None, self._encoder)
-            for frame, moved in zip(frames, moving, strict=True)
-        ]
+    def _on_result(self, job: object) -> None:
+        if self._wake:
+            self._wake.set()
+
+    def _detect(self, frames: list[Frame], new: list[bool]) -> list[Sighted]:
+        toolbox, pictures = self._detector.toolbox, [frame.picture_rgb for frame in frames]
+        uploaded = list(map(toolbox.upload, pictures))
+        found = iter(self._detector.detect_uploaded(list(itertools.compress(uploaded, new))))
+        # A user's own ONNX model stays on the CPU beside a detector on a GPU.
+        for_crops = uploaded if self._encoder.toolbox == toolbox else pictures
+        return [(p, next(found) if n else None) for p, n in zip(for_crops, new, strict=True)]

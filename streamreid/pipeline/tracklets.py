@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamreid.appearance.crops import fit
 from streamreid.appearance.descriptors import Pooling, pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.arrays import Floats
@@ -13,6 +12,7 @@ from streamreid.gallery.entries import Update
 from streamreid.gallery.records import Tracklet, pack
 from streamreid.harvest.selection import select
 from streamreid.observations import Look, Observation, TrackerStep
+from streamreid.scaling import fit
 from streamreid.video.pictures import to_jpeg
 
 MAX_LOOKS, MAX_PATH_POINTS = 48, 64
@@ -89,6 +89,10 @@ class TrackletBuilder:
             self._drafts[split.new] = self._drafts[split.old].cut(split.since)
         for track in step.ended:
             self._drafts[track].closed = self._drafts[track].changed = True
+
+    def close(self) -> None:
+        """End every tracklet."""
+        self.add(TrackerStep([], [], list(self._drafts)))
 
     def change_space(self, space: str, encoder: Encoder) -> None:
         self._space = space

@@ -14,7 +14,7 @@ from streamreid.runtime.runner import Blueprint
 
 def convert(blueprint: Blueprint, int8: bool) -> ov.Model:
     batches = [p[None].transpose(0, 3, 1, 2).astype(np.float32) for p in blueprint.calibration()]
-    shape = [1, 3, -1, -1] if blueprint.any_size else list(batches[0].shape)
+    shape = [-1, 3, -1, -1] if blueprint.any_size else list(batches[0].shape)
     module = blueprint.build().eval()
     # Both tools write to standard output, which belongs to our results.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,15 @@ from openvino.preprocess import PrePostProcessor
 from streamreid.arrays import Floats, Image
 from streamreid.environment import cache_dir, usable_cores
 from streamreid.runtime.runner import Blueprint
+from streamreid.runtime.toolbox import HOST, Toolbox
 
-CACHE_VERSION = 1  # raise it when conversion or calibration changes
+BATCH = 4  # a detector spends a third of its time on a small picture just starting its layers
+CACHE_VERSION = 2  # raise it when conversion or calibration changes
 # OpenVINO's bindings deadlock if two threads are the first to read a tensor at the same moment.
 _FIRST_USE = threading.Lock()
 log = logging.getLogger(__name__)
+
+Shape = tuple[int, ...]
 
 
 def cached_model(blueprint: Blueprint, int8: bool) -> ov.Model:
@@ -38,33 +43,46 @@ def cached_model(blueprint: Blueprint, int8: bool) -> ov.Model:
 
 
 class OpenVinoRunner:
-    batch_size = 1
+    """Fixed shapes run fastest, so it compiles a whole batch, and one picture for what is left."""
 
-    def __init__(self, model: ov.Model) -> None:
-        self._model = model
-        self._compiled: dict[tuple[int, ...], ov.CompiledModel] = {}
-        self._local = threading.local()
+    toolbox: Toolbox = HOST
 
-    def __call__(self, pictures_rgb: Image) -> list[Floats]:
-        request = self._request(pictures_rgb.shape[1:3])
-        results = [_infer(request, picture) for picture in pictures_rgb]
-        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
+    def __init__(self, model: ov.Model, batch_size: int = 1) -> None:
+        self._model, self.batch_size = model, batch_size
+        self._compiling: dict[Shape, threading.Lock] = {}
+        self._compiled: dict[Shape, ov.CompiledModel] = {}
+        self._idle: dict[Shape, list[ov.InferRequest]] = defaultdict(list)
 
-    def _request(self, size_hw: tuple[int, ...]) -> ov.InferRequest:
-        requests: dict[tuple[int, ...], ov.InferRequest] = vars(self._local).setdefault(
-            "by_size", {}
-        )
-        if size_hw not in requests:
-            with _FIRST_USE:
-                if size_hw not in self._compiled:
-                    self._compiled[size_hw] = self._compile(size_hw)
-                requests[size_hw] = self._compiled[size_hw].create_infer_request()
-                _infer(requests[size_hw], np.zeros((*size_hw, 3), np.uint8))
-        return requests[size_hw]
+    def __call__(self, batch_rgb: Image) -> list[Floats]:
+        size, count = self.batch_size, len(batch_rgb)
+        whole = count - count % size
+        parts = [batch_rgb[first : first + size] for first in range(0, whole, size)]
+        parts += [batch_rgb[first : first + 1] for first in range(whole, count)]
+        return [np.concatenate(rows) for rows in zip(*map(self._run, parts), strict=True)]
 
-    def _compile(self, size_hw: tuple[int, ...]) -> ov.CompiledModel:
+    def _run(self, batch_rgb: Image) -> list[Floats]:
+        idle = self._idle[batch_rgb.shape]
+        try:
+            request = idle.pop()
+        except IndexError:
+            request = self._new_request(batch_rgb.shape)
+        outputs = _infer(request, batch_rgb)
+        idle.append(request)
+        return outputs
+
+    def _new_request(self, shape: Shape) -> ov.InferRequest:
+        with self._compiling.setdefault(shape, threading.Lock()):
+            if shape not in self._compiled:
+                self._compiled[shape] = self._compile(shape)
+        with _FIRST_USE:
+            _infer(
+                request := self._compiled[shape].create_infer_request(), np.zeros(shape, np.uint8)
+            )
+        return request
+
+    def _compile(self, shape: Shape) -> ov.CompiledModel:
         model = self._model.clone()
-        model.reshape([1, 3, *size_hw])
+        model.reshape([shape[0], 3, *shape[1:3]])
         steps = PrePostProcessor(model)
         steps.input().tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
         steps.input().model().set_layout(ov.Layout("NCHW"))
@@ -77,8 +95,8 @@ class OpenVinoRunner:
         return ov.Core().compile_model(steps.build(), "CPU", settings)
 
 
-def _infer(request: ov.InferRequest, picture_rgb: Image) -> list[Floats]:
-    request.get_input_tensor().data[0] = picture_rgb
+def _infer(request: ov.InferRequest, batch_rgb: Image) -> list[Floats]:
+    request.get_input_tensor().data[:] = batch_rgb
     request.start_async()
     request.wait()
     return [tensor.data.copy() for tensor in request.output_tensors]

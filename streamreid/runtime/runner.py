@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from streamreid.arrays import Floats, Image
+from streamreid.arrays import Image
 from streamreid.errors import InputError
+from streamreid.runtime.toolbox import Array, Toolbox
 
 if TYPE_CHECKING:
     import torch
@@ -21,7 +22,7 @@ class Blueprint:
     name: str  # unique to the weights; names the cached files
     build: Callable[[], "torch.nn.Module"]  # takes (N, 3, H, W) RGB in 0..255, gives a tuple
     calibration: Callable[[], Iterable[Image]]  # pictures of one size, for INT8 ranges
-    any_size: bool = False  # whether the input's height and width may vary
+    any_size: bool = False  # whether the input's count, height and width may vary
     transformer: bool = False
 
 
@@ -29,9 +30,10 @@ class Runner(Protocol):
     """Safe to call from several threads."""
 
     batch_size: int  # how many pictures are worth giving at once
+    toolbox: Toolbox
 
-    def __call__(self, pictures_rgb: Image) -> list[Floats]:
-        """Return the network's outputs for an (N, H, W, 3) batch."""
+    def __call__(self, batch_rgb: Array) -> list[Array]:
+        """Return the network's outputs for an (N, H, W, 3) batch from its toolbox."""
 
 
 def resolve_device(device: Device) -> Device:
@@ -58,7 +60,9 @@ def open_runner(blueprint: Blueprint, device: Device) -> Runner:
     if device in ("cuda", "torch"):
         from streamreid.runtime.torch_runner import TorchRunner
 
-        return TorchRunner(blueprint.build(), "cuda" if device == "cuda" else "cpu")
-    from streamreid.runtime.openvino_runner import OpenVinoRunner, cached_model
+        on_gpu = device == "cuda"
+        return TorchRunner(blueprint.build(), "cuda" if on_gpu else "cpu", half=on_gpu)
+    from streamreid.runtime.openvino_runner import BATCH, OpenVinoRunner, cached_model
 
-    return OpenVinoRunner(cached_model(blueprint, int8=device == "openvino-int8"))
+    model = cached_model(blueprint, int8=device == "openvino-int8")
+    return OpenVinoRunner(model, BATCH if blueprint.any_size else 1)

@@ -37,11 +37,22 @@ class TrackerSettings:
     start_overlap: float = 0.65  # a box that overlaps a tracked one by more starts no track
     start_inside: float = 0.9
     confirm_hits: int = 3
+    confirm_s: float = 0.15  # two hits this far apart are enough
     max_gap_s: float = 2.0
     weak_gap_s: float = 0.7  # a weak box may continue a track only this soon after it was seen
 
     # Appearance of a track.
     look_every_s: float = 0.55
+    settled_look_every_s: float = 1.5
+    settled_weight: float = 2.0
+    doubtful_look_every_s: float = 0.15
     clean_quality: float = 0.3
+    hopeless_quality: float = 0.05  # a crop this poor settles no doubt
     template_memory: float = 0.85
     split_doubt: float = 6.0
+
+    # A track is cut at a close call: a rival within this margin, or any near after this gap.
+    sure_margin: float = 3.0
+    sure_gap_s: float = 0.5
+    distant_rival: float = -10.0
+    shortest_part_s: float = 2.0

@@ -21,6 +21,7 @@ class _Track:
     motion: Motion
     template: Template
     seen_at: float
+    began_at: float  # under this id
     looked_at: float = -np.inf
     hits: float = 0
     confirmed: bool = False
@@ -91,10 +92,15 @@ class Tracker:
             looks = dict(zip(rows, looker.look(found.boxes_xyxy[rows], quality[rows]), strict=True))
         cosines = self._cosines(looks, gains.shape)
         margins = _margins(gains)
-        matches = assign(gains + self._appearance_gains(cosines, looks))
+        gains += self._appearance_gains(cosines, looks)
+        matches = assign(gains)
         self._learn_contrast(cosines, looks, matches)
         for row, column in matches.items():
             track = self._tracks[column]
+            if looker and self._is_close_call(gains[row], column, time):
+                self._split(track, time, step)
+                track.template = Template(self._settings.template_memory)
+                track.looked_at, track.weakest = -np.inf, (np.inf, time)
             # Of matches that are all beyond doubt, the first counts as the weakest.
             margin = min(float(margins[row, column]), self._settings.ambiguity)
             if not track.template.doubtful:
@@ -103,7 +109,8 @@ class Tracker:
             self._record(track, time, float(found.scores[row]), looks.get(row), step)
         for row in self._newcomers(found, list(matches)):
             motion = self._model.start(found.boxes_xyxy[row], found.scores[row])
-            track = _Track(next(self._ids), motion, Template(self._settings.template_memory), time)
+            template = Template(self._settings.template_memory)
+            track = _Track(next(self._ids), motion, template, time, time)
             self._tracks.append(track)
             self._record(track, time, float(found.scores[row]), looks.get(row), step)
 
@@ -132,16 +139,37 @@ class Tracker:
             if row in matches:
                 track = self._tracks[matches[row]]
                 unsure = margins[row, matches[row]] < s.ambiguity or track.seen_at < self._time
+                unsure &= quality[row] >= s.hopeless_quality
                 clean = quality[row] >= s.clean_quality
-                waited_s = time - track.looked_at
-                wanted = unsure or (
-                    waited_s >= s.look_every_s and (clean or track.template.weight < 1)
-                )
+                due = time - track.looked_at >= self._look_every_s(track.template)
+                wanted = unsure or (due and (clean or track.template.weight < 1))
             else:
                 wanted = found.scores[row] >= s.start_score
             if wanted:
                 rows.append(row)
         return rows
+
+    def _look_every_s(self, template: Template) -> float:
+        s = self._settings
+        if template.doubt:
+            return s.doubtful_look_every_s
+        return s.settled_look_every_s if template.weight >= s.settled_weight else s.look_every_s
+
+    def _is_close_call(self, gains: Floats, column: int, time: float) -> bool:
+        """Whether a box might as well be someone else's. The linker, which knows more, decides."""
+        s, track = self._settings, self._tracks[column]
+        if not track.confirmed or time - track.began_at <= s.shortest_part_s:
+            return False
+        others = zip(gains.tolist(), self._tracks, strict=True)
+        rival = max((g for g, t in others if t.confirmed and t is not track), default=-np.inf)
+        if time - track.seen_at > s.sure_gap_s:
+            return rival > s.distant_rival
+        return bool(rival > max(gains[column] - s.sure_margin, 0))
+
+    def _split(self, track: _Track, since: float, step: TrackerStep) -> None:
+        step.splits.append(Split(track.id, new_id := next(self._ids), since))
+        step.ended.append(track.id)
+        track.id, track.began_at = new_id, since
 
     def _cosines(self, looks: dict[int, Look], shape: tuple[int, ...]) -> Floats:
         """(boxes, tracks), NaN where either has no descriptor."""
@@ -196,7 +224,8 @@ class Tracker:
         track.hits += score >= self._settings.start_score
         observation = Observation(track.id, time, track.motion.box_xyxy, score, look)
         track.unconfirmed.append(observation)
-        track.confirmed = track.hits >= self._settings.confirm_hits
+        slow = track.hits > 1 and time - track.began_at >= self._settings.confirm_s
+        track.confirmed |= slow or track.hits >= self._settings.confirm_hits
         if track.confirmed:
             step.seen.extend(track.unconfirmed)
             track.unconfirmed.clear()
@@ -218,9 +247,7 @@ class Tracker:
         template.add(look, evidence)
         if template.doubt > s.split_doubt or len(template.doubtful) > MAX_DOUBTFUL_LOOKS:
             if track.confirmed:
-                step.splits.append(Split(track.id, new_id := next(self._ids), track.weakest[1]))
-                step.ended.append(track.id)
-                track.id = new_id
+                self._split(track, track.weakest[1], step)
             template.restart()
         if template.doubt == 0:
             track.weakest = (np.inf, track.seen_at)

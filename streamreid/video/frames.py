@@ -7,6 +7,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from streamreid.arrays import Image
+from streamreid.environment import usable_cores
 
 MAX_FRAME_PIXELS = 50_000_000
 TOO_LARGE = f"its frames have more than {MAX_FRAME_PIXELS // 10**6} million pixels"
@@ -22,6 +23,7 @@ class Frame:
     picture_rgb: Image
     connection: int = 0  # goes up when a live camera reconnects
     damaged: bool = False
+    scene: int = 0  # goes up when the picture has changed
 
 
 def fits(frame: av.VideoFrame) -> bool:
@@ -42,7 +44,10 @@ class Converter:
 class Decoder:
     """Packets to frames. Damage spreads from frame to frame, until the next key frame."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
+    def __init__(self, stream: av.VideoStream, pixels_per_thread: int) -> None:
+        context = stream.codec_context
+        wanted = 1 + context.width * context.height // pixels_per_thread
+        context.thread_count, context.thread_type = min(wanted, usable_cores()), "AUTO"
         self._stream, self._damaged = stream, False
         self.bad_packets = 0
 
@@ -57,18 +62,3 @@ class Decoder:
             self._damaged = frame.is_corrupt or (self._damaged and not frame.key_frame)
             decoded.append((frame, self._damaged))
         return decoded
-
-
-class Pace:
-    """Picks frames at a steady rate from a stream of any rate."""
-
-    def __init__(self, rate_hz: float) -> None:
-        self._period_s = 1 / rate_hz
-        self._due = -np.inf
-
-    def is_due(self, time: float) -> bool:
-        return time >= self._due - 0.05 * self._period_s
-
-    def take(self, time: float) -> None:
-        on_time = time - self._due < self._period_s / 2
-        self._due = (self._due if on_time else time) + self._period_s

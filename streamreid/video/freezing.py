@@ -16,8 +16,8 @@ class Freezing:
         self._seen: dict[int, None] = {}
         self._new_at = 0.0
 
-    def add(self, picture_rgb: Image, time: float) -> None:
-        digest = zlib.crc32(picture_rgb[:: len(picture_rgb) // 32 + 1].tobytes())
+    def add(self, picture: Image, time: float) -> None:
+        digest = zlib.crc32(picture[:: len(picture) // 32 + 1].tobytes())
         if digest not in self._seen:
             self._seen[digest], self._new_at = None, time
             if len(self._seen) > REMEMBERED:

@@ -1,21 +1,25 @@
-"""A live camera: a thread reads without pause and keeps only the newest frame."""
+"""A live camera: a thread reads without pause and keeps only the newest frame that is due."""
 
 import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
 import av
 import av.error
 
-from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, Pace, fits
+from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, fits
+from streamreid.video.freezing import Freezing
+from streamreid.video.sieve import Sieve
 from streamreid.video.source import LiveSource
 
 SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
 FIRST_FRAME_S = 20.0  # a new connection may have to wait for a distant key frame
 MAX_RETRY_S = 2.0
+PIXELS_PER_THREAD = 3_000_000  # each further thread delays the picture by a frame
 PROBE = {"analyzeduration": "200000", "fpsprobesize": "0"}
 NETWORK = PROBE | {"timeout": str(round(SILENCE_S * 1e6))}
 RTSP = NETWORK | {"rtsp_transport": "tcp", "allowed_media_types": "video"}
@@ -63,7 +67,7 @@ def _decode(container: "av.container.InputContainer") -> Iterator[Decoded]:
     if not container.streams.video:
         raise CameraDownError("the stream has no video")
     stream = container.streams.video[0]
-    decode, deadline = Decoder(stream), time.monotonic() + FIRST_FRAME_S
+    decode, deadline = Decoder(stream, PIXELS_PER_THREAD), time.monotonic() + FIRST_FRAME_S
     for packet in container.demux(stream):
         if frames := decode(packet):
             if not fits(frames[0][0]):
@@ -87,16 +91,12 @@ class LiveCamera:
         self.frames_read = 0
         self.reconnects = 0
         self.problem: CameraDownError | None = None
-        self._pace, self._convert, self._wake = Pace(rate_hz), Converter(), wake
-        self._offers, self._offered, self._taken = Pace(rate_hz), 0, 0
-        self._newest: tuple[Decoded, int, float, int] | None = None
+        self.skipped = 0  # frames that were due, and that nobody took in time
+        self.sieve, self.freezing = Sieve(rate_hz), Freezing()
+        self._convert, self._wake = Converter(), wake
+        self._newest: deque[tuple[Decoded, int, float, int, int]] = deque(maxlen=1)
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._read, name=f"camera {camera}", daemon=True)
-
-    @property
-    def skipped(self) -> int:
-        """Frames that were due, and that nobody took in time."""
-        return max(self._offered - self._taken - 1, 0)
 
     def start(self) -> None:
         self._thread.start()
@@ -108,14 +108,10 @@ class LiveCamera:
         self._thread.join(max(timeout_s, 0))
 
     def take(self) -> Frame | None:
-        """The newest frame, if it is time to analyse another."""
-        newest = self._newest
-        if newest is None or not self._pace.is_due(newest[2]):
+        if not self._newest:
             return None
-        (frame, damaged), number, stamp, connection = newest
-        self._pace.take(stamp)
-        self._taken += 1
-        return Frame(self.camera, number, stamp, self._convert(frame), connection, damaged)
+        (frame, damaged), number, stamp, connection, scene = self._newest.pop()
+        return Frame(self.camera, number, stamp, self._convert(frame), connection, damaged, scene)
 
     def _read(self) -> None:
         failures = 0
@@ -139,12 +135,14 @@ class LiveCamera:
                         log.info("%s is live", self.camera)
                     self.problem = None
                 self.frames_read += 1
-                now = time.monotonic()
-                if self._offers.is_due(now):
-                    self._offers.take(now)
-                    self._offered += 1
-                self._newest = frame, self.frames_read, now, self.reconnects
-                if self._pace.is_due(now):
-                    self._wake.set()
+                if self.sieve.is_due(now := time.monotonic()):
+                    self._offer(frame, now)
                 if self._stop.is_set():
                     return
+
+    def _offer(self, frame: Decoded, now: float) -> None:
+        if self.sieve.passes(frame[0], now):
+            self.skipped += len(self._newest)
+            self._newest.append((frame, self.frames_read, now, self.reconnects, self.sieve.scene))
+            self._wake.set()
+        self.freezing.add(self.sieve.sample, now)

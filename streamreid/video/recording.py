@@ -1,24 +1,24 @@
 """Video files and image folders: nothing is dropped, and time is the recording's own."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import av
 
-from streamreid.arrays import Image
 from streamreid.errors import InputError
 from streamreid.hashing import recording_id
-from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, Pace, fits
+from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, fits
 from streamreid.video.pictures import list_pictures, read_picture
+from streamreid.video.sieve import Sieve
 
 DEFAULT_FPS = 25.0
 MAX_STEP_S = 3600.0  # a longer jump between frames is a broken timestamp, not a pause
+PIXELS_PER_THREAD = 600_000
 log = logging.getLogger(__name__)
 
-Lazy = tuple[float, Callable[[], Image], bool]  # seconds, the picture, and whether it is damaged
+Timed = tuple[float, av.VideoFrame | Path, bool]  # seconds, the picture, and whether it is damaged
 
 
 class Recording:
@@ -28,6 +28,7 @@ class Recording:
         self.camera, self.path = camera, path
         self.start = 0.0
         self.frames_read = 0
+        self.sieve, self._convert = Sieve(1), Converter()
         self.fps, self._fixed_rate = fps or DEFAULT_FPS, fps is not None
         self.length_s: float | None = None
         self._pictures = list_pictures(path) if path.is_dir() else []
@@ -35,40 +36,44 @@ class Recording:
             first = next(decoded, None)
             if first is None:
                 raise InputError(f"{path}: holds no video that can be decoded")
-            self.first_picture = first[1]()
+            self.first_picture = self._convert(_opened(first[1]))
         self.id = recording_id(self._pictures or [path])
 
     def frames(
         self, rate_hz: float | None = None, duration_s: float | None = None
     ) -> Iterator[Frame]:
-        """Yield frames at about `rate_hz`, and always the last, so that tracks reach the end."""
-        pace = Pace(rate_hz) if rate_hz else None
-        skipped: Lazy | None = None
+        """Yield every frame; or, with a rate, those that the sieve passes.
+
+        The last always comes, so that tracks reach the end.
+        """
+        sieve = self.sieve = Sieve(rate_hz or 1)
+        skipped: Timed | None = None
         self.frames_read = 0
-        for lazy in self._decode():
-            seconds = lazy[0]
+        for seconds, picture, damaged in self._decode():
             if duration_s is not None and seconds >= duration_s:
                 break
             self.frames_read += 1
-            skipped = lazy
-            if pace is None or pace.is_due(seconds):
-                if pace:
-                    pace.take(seconds)
-                skipped = None
-                yield self._frame(*lazy)
+            skipped = seconds, picture, damaged
+            if not rate_hz or sieve.is_due(seconds):
+                frame = _opened(picture)
+                if not rate_hz or sieve.passes(frame, seconds):
+                    skipped = None
+                    yield self._frame(seconds, frame, damaged)
         if skipped:
-            yield self._frame(*skipped)
+            sieve.scene += 1
+            yield self._frame(skipped[0], _opened(skipped[1]), skipped[2])
 
-    def _frame(self, seconds: float, picture: Callable[[], Image], damaged: bool) -> Frame:
-        return Frame(self.camera, self.frames_read, self.start + seconds, picture(), 0, damaged)
+    def _frame(self, seconds: float, frame: av.VideoFrame, damaged: bool) -> Frame:
+        time, picture = self.start + seconds, self._convert(frame)
+        return Frame(self.camera, self.frames_read, time, picture, 0, damaged, self.sieve.scene)
 
-    def _decode(self) -> Generator[Lazy]:
+    def _decode(self) -> Generator[Timed]:
         if self._pictures:
             self.length_s = len(self._pictures) / self.fps
             for index, path in enumerate(self._pictures):
-                yield index / self.fps, partial(read_picture, path), False
+                yield index / self.fps, path, False
             return
-        convert, seconds, previous = Converter(), None, None
+        seconds = previous = None
         for frame, damaged in self._decode_file():
             if not fits(frame):
                 raise InputError(f"{self.path}: {TOO_LARGE}")
@@ -77,7 +82,7 @@ class Recording:
             step = step if 0 < step < MAX_STEP_S else 1 / self.fps
             seconds = 0.0 if seconds is None else seconds + step
             previous = stamp
-            yield seconds, partial(convert, frame), damaged
+            yield seconds, frame, damaged
 
     def _decode_file(self) -> Iterator[Decoded]:
         try:
@@ -90,7 +95,7 @@ class Recording:
                 if not self._fixed_rate:
                     self.fps = float(stream.guessed_rate or DEFAULT_FPS)
                 self.length_s = container.duration / av.time_base if container.duration else None
-                decode = Decoder(stream)
+                decode = Decoder(stream, PIXELS_PER_THREAD)
                 for packet in container.demux(stream):
                     yield from decode(packet)
                 if decode.bad_packets and self.frames_read:
@@ -99,3 +104,9 @@ class Recording:
                     )
         except av.FFmpegError as error:
             raise InputError(f"{self.path}: not a readable video ({error.strerror})") from error
+
+
+def _opened(picture: av.VideoFrame | Path) -> av.VideoFrame:
+    if isinstance(picture, Path):
+        return av.VideoFrame.from_ndarray(read_picture(picture), "rgb24")
+    return picture

@@ -9,9 +9,9 @@ from fastapi.responses import Response
 from streamreid.api import views
 from streamreid.api.lookup import LIKELY, Match
 from streamreid.api.operator import PICTURE_HW
-from streamreid.appearance.crops import fit
 from streamreid.config import Config
 from streamreid.gallery.people import Person
+from streamreid.scaling import fit
 from streamreid.times import past_span
 from streamreid.video.pictures import to_jpeg
 from streamreid.vocabulary import in_words, listed

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from streamreid.appearance.crops import fit
 from streamreid.arrays import Floats, Image, Ints
 from streamreid.errors import InputError
+from streamreid.scaling import fit
 from streamreid.video.pictures import read_picture
 
 NO_CAMERA = 0  # for sets that do not say

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from streamreid.appearance.crops import fit
 from streamreid.arrays import Floats, Image
+from streamreid.scaling import fit
 from streamreid.video.pictures import to_jpeg
 from trainer.data.samples import Sample
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from streamreid.appearance.crops import fit
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.arrays import Image, unit
+from streamreid.scaling import fit
 from trainer.data.batches import LoadedSet
 from trainer.evaluation.ranking import score_ranking
 from trainer.precision import mixed_precision
