@@ -1,5 +1,6 @@
 """The `streamreid` command."""
 
+import gc
 import os
 import re
 import sys
@@ -45,6 +46,7 @@ app.add_typer(training.model_app, name="model")
 def main() -> None:
     _hide_logins_from_process_list()
     show_logs()
+    gc.set_threshold(50_000)  # the default spends a fifth of loading a gallery on collecting
     try:
         sys.exit(app(prog_name="streamreid", standalone_mode=False))
     except BrokenPipeError:  # the reader has had enough, as `head` does

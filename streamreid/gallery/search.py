@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -13,11 +13,11 @@ from streamreid.arrays import Bools, Floats, Ints, sigmoid
 from streamreid.environment import usable_cores
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.query import Query, chances, likelihoods, say
-from streamreid.gallery.records import Tracklet
+from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.shards import DescriptorShard, Shard
 from streamreid.gallery.site import Site
 
-ROWS_AT_ONCE = 20_000
+ROWS_AT_ONCE = 1000  # few enough to stay in the cache while each column is gathered
 
 Term = tuple[Ints, Floats, Floats]  # tracklets' places, their weighted values, and their weights
 
@@ -48,9 +48,10 @@ class Index:
                 shard = old and shards.get(old.camera)
                 if shard and not (new and new.person and (not space or new.seen_in(space))):
                     shard.table.discard(key)
+        changed = {key: new for key, new in zip(self._changed, current, strict=True) if new}
         self._changed.clear()
         for space in self._shards:
-            self._put(space, filter(None, current))
+            self._put(space, changed)
 
     def prepare(self, site: Site) -> None:
         """Do now what the next search in this space would otherwise have to."""
@@ -124,7 +125,7 @@ class Index:
     def _described(self, site: Site) -> dict[str, DescriptorShard]:
         if (space := site.space.id) not in self._shards:
             self._shards[space] = defaultdict(DescriptorShard)
-            self._put(space, self._gallery.tracklets.values())
+            self._put(space, self._gallery.tracklets)
         return self._shards[space]
 
     def _rebuild(self) -> None:
@@ -132,18 +133,21 @@ class Index:
         self._people = np.empty(0, np.int64)
         self._shards: dict[str, dict] = {"": defaultdict(Shard)}  # by space; "" has times
         self._changed.clear()
-        self._put("", self._gallery.tracklets.values())
+        self._put("", self._gallery.tracklets)
 
-    def _put(self, space: str, tracklets: Iterable[Tracklet]) -> None:
-        by_camera: dict[str, list[Tracklet]] = defaultdict(list)
-        for tracklet in tracklets:
-            if tracklet.person and (view := tracklet.seen_in(space or tracklet.space)):
-                by_camera[view.camera].append(view)
+    def _put(self, space: str, tracklets: Mapping[str, Tracklet]) -> None:
+        by_camera: dict[str, list[str]] = defaultdict(list)
+        for key, t in tracklets.items():
+            if t.person and (not space or t.seen_in(space)):
+                by_camera[t.camera].append(key)
         for camera, own in by_camera.items():
+            shard = self._shards[space][camera]
+            shard.table.expect(len(own))
             for first in range(0, len(own), ROWS_AT_ONCE):
-                some = own[first : first + ROWS_AT_ONCE]
+                keys = own[first : first + ROWS_AT_ONCE]
+                some = [tracklets[key] for key in keys]
                 places = [self._places.setdefault(t.person or 0, len(self._places)) for t in some]
-                self._shards[space][camera].put(some, np.array(places))
+                shard.put(keys, seen_in(space, some) if space else some, np.array(places))
 
 
 def _each(work: Callable[[Any], Term], shards: Iterable[object]) -> list[Term]:

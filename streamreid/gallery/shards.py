@@ -17,13 +17,13 @@ class Shard:
     def __init__(self) -> None:
         self.table: Table[str] = Table()
 
-    def put(self, tracklets: list[Tracklet], places: Ints) -> None:
+    def put(self, keys: list[str], tracklets: list[Tracklet], places: Ints) -> None:
         known = [len(t.attributes_f16) == len(NO_ATTRIBUTES) for t in tracklets]
         packed = [
             t.attributes_f16 if k else NO_ATTRIBUTES for t, k in zip(tracklets, known, strict=True)
         ]
         self.table.put(
-            [t.key for t in tracklets],
+            keys,
             places=places,
             starts=np.array([t.start for t in tracklets]),
             ends=np.array([t.end for t in tracklets]),
@@ -42,11 +42,11 @@ class DescriptorShard:
         self.table: Table[str] = Table()
         self._centre: Floats | None = None
 
-    def put(self, tracklets: list[Tracklet], places: Ints) -> None:
+    def put(self, keys: list[str], tracklets: list[Tracklet], places: Ints) -> None:
         vectors = descriptors_of(tracklets)
         squares = np.einsum("nd,nd->n", vectors, vectors)
         self.table.put(
-            [t.key for t in tracklets],
+            keys,
             places=places,
             weights=np.array([t.weight for t in tracklets], np.float32),
             vectors=vectors,

@@ -15,17 +15,21 @@ class Table(Generic[Key]):
         self.keys: list[Key] = []
         self._rows: dict[Key, int] = {}
         self._columns = empty
-        self._room = 0
+        self._room = self._expected = 0
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self._columns[column][: len(self.keys)]
+
+    def expect(self, rows: int) -> None:
+        """Saves growing step by step."""
+        self._expected = len(self.keys) + rows
 
     def put(self, keys: Sequence[Key], **columns: np.ndarray) -> None:
         used = len(self.keys)
         self.keys += [key for key in keys if key not in self._rows]
         self._rows.update(zip(self.keys[used:], range(used, len(self.keys)), strict=True))
         if len(self.keys) > self._room:
-            self._room = len(self.keys) * 3 // 2 + 16
+            self._room = max(len(self.keys), self._expected) * 3 // 2 + 16
             for name, values in columns.items():
                 grown = np.empty((self._room, *values.shape[1:]), values.dtype)
                 if used:

@@ -89,6 +89,7 @@ class OpenVinoRunner:
         settings = {
             "NUM_STREAMS": usable_cores(),
             "INFERENCE_NUM_THREADS": usable_cores(),
+            "CACHE_DIR": str(cache_dir() / "compiled" / "shapes"),
             "ENABLE_CPU_PINNING": False,
             "INFERENCE_PRECISION_HINT": "f32",  # bfloat16 would make results differ between CPUs
         }

@@ -1,7 +1,6 @@
 """Boxes to tracks. Appearance comes in as a callback."""
 
 from streamreid.tracking.settings import TrackerSettings
-from streamreid.tracking.sort import PublishedSort
 from streamreid.tracking.tracker import Tracker
 
-__all__ = ["PublishedSort", "Tracker", "TrackerSettings"]
+__all__ = ["Tracker", "TrackerSettings"]

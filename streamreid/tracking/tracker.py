@@ -1,15 +1,16 @@
 """The default tracker: SORT's loop, with weak boxes, appearance, recovery and splitting."""
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from streamreid.arrays import Floats, area, intersection, iou
 from streamreid.observations import Detections, Look, Looker, Observation, Split, TrackerStep
-from streamreid.tracking.assignment import assign, sane
+from streamreid.tracking.assignment import assign, margins_of, sane
 from streamreid.tracking.likeness import Contrast, Template
-from streamreid.tracking.motion import Motion, MotionModel
+from streamreid.tracking.motion import Motions
 from streamreid.tracking.settings import TrackerSettings
 
 MAX_DOUBTFUL_LOOKS = 8
@@ -18,7 +19,6 @@ MAX_DOUBTFUL_LOOKS = 8
 @dataclass(slots=True, eq=False)
 class _Track:
     id: int
-    motion: Motion
     template: Template
     seen_at: float
     began_at: float  # under this id
@@ -35,7 +35,7 @@ class Tracker:
 
     def __init__(self, settings: TrackerSettings | None = None) -> None:
         self._settings = settings or TrackerSettings()
-        self._model = MotionModel(self._settings)
+        self._motions = Motions(self._settings)  # in the order of the tracks
         self._contrast = Contrast()
         self._ids = itertools.count(1)
         self._tracks: list[_Track] = []
@@ -48,11 +48,10 @@ class Tracker:
         looker: Looker | None = None,
         size_hw: tuple[int, ...] | None = None,
     ) -> TrackerStep:
-        detections = sane(detections, size_hw)
-        detections = detections.select(detections.scores >= self._settings.min_score)
+        detections = sane(detections, size_hw, self._settings.min_score)
         step = TrackerStep([], [], self._expire(time))
         if self._tracks:
-            self._model.predict([track.motion for track in self._tracks], max(time - self._time, 0))
+            self._motions.predict(max(time - self._time, 0))
         if len(detections):
             self._follow(detections, time, looker, step)
         self._time = time
@@ -77,77 +76,94 @@ class Tracker:
             # However slowly frames come, a track gets its chance in the next one.
             return time - track.seen_at > self._settings.max_gap_s * (1 if missed else 3)
 
-        ended = [track.id for track in self._tracks if track.confirmed and is_over(track)]
-        self._tracks = [track for track in self._tracks if not is_over(track)]
-        return ended
+        over = [track for track in self._tracks if is_over(track)]
+        if over:
+            self._motions.keep([n for n, track in enumerate(self._tracks) if track not in over])
+            self._tracks = [track for track in self._tracks if track not in over]
+        return [track.id for track in over if track.confirmed]
 
     def _follow(
         self, found: Detections, time: float, looker: Looker | None, step: TrackerStep
     ) -> None:
-        gains = self._motion_gains(found, time)
-        looks: dict[int, Look] = {}
-        if looker:
-            quality = looker.quality(found)
-            rows = self._worth_a_look(gains, found, quality, time)
-            looks = dict(zip(rows, looker.look(found.boxes_xyxy[rows], quality[rows]), strict=True))
-        cosines = self._cosines(looks, gains.shape)
-        margins = _margins(gains)
-        gains += self._appearance_gains(cosines, looks)
-        matches = assign(gains)
-        self._learn_contrast(cosines, looks, matches)
+        s, gains = self._settings, self._motion_gains(found)
+        matches, margins = assign(gains), margins_of(gains)
+        looks = self._look(looker, found, matches, margins, time) if looker else {}
+        if looks:
+            cosines = self._cosines(looks, gains.shape)
+            gains += self._appearance_gains(cosines, looks)
+            matches = assign(gains)
+            self._learn_contrast(cosines, looks, matches)
         for row, column in matches.items():
             track = self._tracks[column]
-            if looker and self._is_close_call(gains[row], column, time):
+            if looker and self._is_close_call(gains[row].tolist(), column, time):
                 self._split(track, time, step)
-                track.template = Template(self._settings.template_memory)
+                track.template = Template(s.template_memory)
                 track.looked_at, track.weakest = -np.inf, (np.inf, time)
-            # Of matches that are all beyond doubt, the first counts as the weakest.
-            margin = min(float(margins[row, column]), self._settings.ambiguity)
             if not track.template.doubtful:
-                track.weakest = min(track.weakest, (margin, time))
-            self._model.correct(track.motion, found.boxes_xyxy[row], found.scores[row])
-            self._record(track, time, float(found.scores[row]), looks.get(row), step)
-        for row in self._newcomers(found, list(matches)):
-            motion = self._model.start(found.boxes_xyxy[row], found.scores[row])
-            template = Template(self._settings.template_memory)
-            track = _Track(next(self._ids), motion, template, time, time)
-            self._tracks.append(track)
-            self._record(track, time, float(found.scores[row]), looks.get(row), step)
+                # Of matches that are all beyond doubt, the first counts as the weakest.
+                track.weakest = min(track.weakest, (min(margins[row][column], s.ambiguity), time))
+        if rows := list(matches):
+            self._motions.correct(
+                list(matches.values()), found.boxes_xyxy[rows], found.scores[rows]
+            )
+        if rows := self._newcomers(found, matches):
+            self._motions.start(found.boxes_xyxy[rows], found.scores[rows])
+            for row in rows:
+                matches[row] = len(self._tracks)
+                self._tracks.append(
+                    _Track(next(self._ids), Template(s.template_memory), time, time)
+                )
+        boxes, scores = self._motions.boxes_xyxy, found.scores.tolist()
+        for row, column in matches.items():
+            track = self._tracks[column]
+            seen = Observation(track.id, time, boxes[column], scores[row], looks.get(row))
+            self._record(track, seen, step)
 
-    def _motion_gains(self, found: Detections, time: float) -> Floats:
+    def _motion_gains(self, found: Detections) -> Floats:
         """(boxes, tracks): log odds of a match, before appearance."""
         if not self._tracks:
             return np.empty((len(found), 0))
-        s, motions = self._settings, [track.motion for track in self._tracks]
-        gains = self._model.log_density(motions, found.boxes_xyxy, found.scores) + s.match_bias
-        gains += s.overlap_gain * iou(found.boxes_xyxy, np.array([m.box_xyxy for m in motions]))
+        s, gains = self._settings, self._motions.log_density(found.boxes_xyxy, found.scores)
+        gains += s.overlap_gain * iou(found.boxes_xyxy, self._motions.boxes_xyxy)
         gains += s.score_gain * (found.scores[:, None] - s.start_score)
-        hidden_s = np.array([self._time - track.seen_at for track in self._tracks])
-        gains -= s.lost_cost * (hidden_s > 0)
-        gains -= s.unconfirmed_cost * np.array([not track.confirmed for track in self._tracks])
-        gains[np.outer(found.scores < s.start_score, hidden_s > s.weak_gap_s)] = -1e3
+        gains += [
+            s.match_bias
+            - s.lost_cost * (track.seen_at < self._time)
+            - s.unconfirmed_cost * (not track.confirmed)
+            for track in self._tracks
+        ]
+        for column, track in enumerate(self._tracks):
+            if self._time - track.seen_at > s.weak_gap_s:
+                gains[found.scores < s.start_score, column] = -1e3
         return gains
 
-    def _worth_a_look(
-        self, gains: Floats, found: Detections, quality: Floats, time: float
-    ) -> list[int]:
-        """Boxes that motion alone cannot place, and clean views of tracks that are due one."""
-        s = self._settings
-        matches, margins = assign(gains), _margins(gains)
-        rows = []
-        for row in range(len(found)):
+    def _look(
+        self,
+        looker: Looker,
+        found: Detections,
+        matches: dict[int, int],
+        margins: list[list[float]],
+        time: float,
+    ) -> dict[int, Look]:
+        """At boxes that motion alone cannot place, and clean views of tracks that are due one."""
+        s, least = self._settings, {}  # by row, the quality from which a look is worth its cost
+        for row, score in enumerate(found.scores.tolist()):
             if row in matches:
                 track = self._tracks[matches[row]]
-                unsure = margins[row, matches[row]] < s.ambiguity or track.seen_at < self._time
-                unsure &= quality[row] >= s.hopeless_quality
-                clean = quality[row] >= s.clean_quality
                 due = time - track.looked_at >= self._look_every_s(track.template)
-                wanted = unsure or (due and (clean or track.template.weight < 1))
-            else:
-                wanted = found.scores[row] >= s.start_score
-            if wanted:
-                rows.append(row)
-        return rows
+                if due and track.template.weight < 1:
+                    least[row] = 0.0
+                elif margins[row][matches[row]] < s.ambiguity or track.seen_at < self._time:
+                    least[row] = s.hopeless_quality
+                elif due:
+                    least[row] = s.clean_quality
+            elif score >= s.start_score:
+                least[row] = 0.0
+        if not least:
+            return {}
+        quality = looker.quality(found)
+        rows = [row for row in least if quality[row] >= least[row]]
+        return dict(zip(rows, looker.look(found.boxes_xyxy[rows], quality[rows]), strict=True))
 
     def _look_every_s(self, template: Template) -> float:
         s = self._settings
@@ -155,16 +171,16 @@ class Tracker:
             return s.doubtful_look_every_s
         return s.settled_look_every_s if template.weight >= s.settled_weight else s.look_every_s
 
-    def _is_close_call(self, gains: Floats, column: int, time: float) -> bool:
+    def _is_close_call(self, gains: list[float], column: int, time: float) -> bool:
         """Whether a box might as well be someone else's. The linker, which knows more, decides."""
         s, track = self._settings, self._tracks[column]
         if not track.confirmed or time - track.began_at <= s.shortest_part_s:
             return False
-        others = zip(gains.tolist(), self._tracks, strict=True)
+        others = zip(gains, self._tracks, strict=True)
         rival = max((g for g, t in others if t.confirmed and t is not track), default=-np.inf)
         if time - track.seen_at > s.sure_gap_s:
             return rival > s.distant_rival
-        return bool(rival > max(gains[column] - s.sure_margin, 0))
+        return rival > max(gains[column] - s.sure_margin, 0)
 
     def _split(self, track: _Track, since: float, step: TrackerStep) -> None:
         step.splits.append(Split(track.id, new_id := next(self._ids), since))
@@ -205,34 +221,31 @@ class Tracker:
             own = np.equal.outer(rows, list(matches))
             self._contrast.learn(pairs[own & ~np.isnan(pairs)], pairs[~own & ~np.isnan(pairs)])
 
-    def _newcomers(self, found: Detections, taken: list[int]) -> list[int]:
+    def _newcomers(self, found: Detections, taken: Collection[int]) -> list[int]:
         """Strong unmatched boxes, less second boxes on someone who already has one."""
         s, boxes = self._settings, found.boxes_xyxy
         rows: list[int] = []
-        for row in np.argsort(-found.scores):
-            if row not in taken and found.scores[row] >= s.start_score:
-                box, others = boxes[row : row + 1], boxes[taken + rows]
+        for row, score in sorted(enumerate(found.scores.tolist()), key=lambda pair: -pair[1]):
+            if row not in taken and score >= s.start_score:
+                box, others = boxes[row : row + 1], boxes[[*taken, *rows]]
                 inside = intersection(box, others) / area(box)
                 if not ((iou(box, others) > s.start_overlap) | (inside > s.start_inside)).any():
-                    rows.append(int(row))
+                    rows.append(row)
         return rows
 
-    def _record(
-        self, track: _Track, time: float, score: float, look: Look | None, step: TrackerStep
-    ) -> None:
-        track.seen_at = time
-        track.hits += score >= self._settings.start_score
-        observation = Observation(track.id, time, track.motion.box_xyxy, score, look)
-        track.unconfirmed.append(observation)
+    def _record(self, track: _Track, seen: Observation, step: TrackerStep) -> None:
+        track.seen_at = time = seen.time
+        track.hits += seen.score >= self._settings.start_score
+        track.unconfirmed.append(seen)
         slow = track.hits > 1 and time - track.began_at >= self._settings.confirm_s
         track.confirmed |= slow or track.hits >= self._settings.confirm_hits
         if track.confirmed:
             step.seen.extend(track.unconfirmed)
             track.unconfirmed.clear()
         del track.unconfirmed[:-50]  # a weak box on a coat stand can go on for ever
-        if look:
+        if seen.look:
             track.looked_at = time
-            self._check_person(track, look, step)
+            self._check_person(track, seen.look, step)
 
     def _check_person(self, track: _Track, look: Look, step: TrackerStep) -> None:
         """Split the track where it was least sure, if it has come to show someone else."""
@@ -251,14 +264,3 @@ class Tracker:
             template.restart()
         if template.doubt == 0:
             track.weakest = (np.inf, track.seen_at)
-
-
-def _margins(gains: Floats) -> Floats:
-    """By how much each pair beats the next best use of its box or its track, or no match."""
-    rival = np.zeros_like(gains)
-    for axis in (0, 1):
-        if gains.shape[axis] > 1 and gains.size:
-            ranked = np.sort(gains, axis=axis)
-            second, best = ranked.take([-2], axis), ranked.take([-1], axis)
-            rival = np.maximum(rival, np.where(gains == best, second, best))
-    return gains - rival

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from streamreid.arrays import unit
 from streamreid.observations import NOBODY, Detections, Look
-from streamreid.tracking import PublishedSort, Tracker
+from streamreid.tracking import Tracker
+from streamreid.tracking.sort import PublishedSort
 from streamreid.tracking.trails import BOX, TIME, Trails
 
 
@@ -124,7 +125,9 @@ def test_memory_is_flat_over_many_short_tracks():
     tracker, sizes = Tracker(), []
     for step in range(4000):
         tracker.update(found(box(step // 8 % 9 * 300)), step / 5)
-        sizes += [len(pickle.dumps(tracker._tracks))] if step % 720 == 719 else []
+        sizes += (
+            [len(pickle.dumps((tracker._tracks, tracker._motions)))] if step % 720 == 719 else []
+        )
     assert max(sizes) < 1.1 * sizes[0]
 
 
