@@ -135,29 +135,40 @@ def startup(folder: Path, given: argparse.Namespace) -> dict:
 
 
 def linker(folder: Path, given: argparse.Namespace) -> dict:
-    with RedisServer(folder) as redis:
-        gallery, space = filled(streamreid.Config(redis=redis.url), 80_000, 10 * 3600)
-        link, now = Linker(gallery), time.time()
-        # As from a worker: an update for each second of each tracklet, in time order.
-        updates = [
-            replace(t, person=None, sequence=n, end=t.start + n, closed=n == 6, weight=float(n))
-            for t in crowds.tracklets(space.id, 1000, now, 1800, seed=1)
-            for n in range(1, 7)
-        ]
-        seconds = itertools.groupby(sorted(updates, key=lambda t: t.end), lambda t: int(t.end))
-        batches = [[encode(Update(t)) for t in group] for _, group in seconds]
-        link.step(now)
-        started = time.perf_counter()
-        for first in range(0, len(batches), 10):  # it has fallen ten seconds behind
-            gallery.store.append(
-                [entry for batch in batches[first : first + 10] for entry in batch]
+    """No two updates in a batch are of one tracklet, so that none can be passed over."""
+    figures, people = {}, 1500
+    for name, each in (("six updates a tracklet", 6), ("one update a tracklet", 1)):
+        (home := folder / str(each)).mkdir()
+        with RedisServer(home) as redis:
+            gallery, space = filled(streamreid.Config(redis=redis.url), 80_000, 10 * 3600)
+            link, now = Linker(gallery), time.time()
+            seen = sorted(crowds.tracklets(space.id, people, now, 900, 1), key=lambda t: t.start)
+            batches = [
+                [
+                    encode(Update(_so_far(t, number, each), bytes(2500 * (number == 1))))
+                    for t in seen[first : first + 500]
+                ]
+                for first in range(0, len(seen), 500)
+                for number in range(1, each + 1)
+            ]
+            gallery.store.append(batches[0][:1])
+            link.step(now)  # builds its tables
+            started = time.perf_counter()
+            for batch in batches:
+                gallery.store.append(batch)
+                link.step(now)
+            figures[f"{name}: updates a second"] = round(
+                each * len(seen) / (time.perf_counter() - started)
             )
-            link.step(now)
-        rate = len(updates) / (time.perf_counter() - started)
-    return {
-        "updates a second": round(rate),
-        "new ids for 1000 people": len(gallery.members) - 20_000,
-    }
+            figures[f"{name}: new ids for {people} people"] = len(gallery.members) - 20_000
+    return figures
+
+
+def _so_far(tracklet, number: int, of: int):
+    share = number / of
+    end = tracklet.start + share * (tracklet.end - tracklet.start)
+    state = {"sequence": number, "closed": number == of, "weight": share * tracklet.weight}
+    return replace(tracklet, person=None, end=end, **state)
 
 
 def watches(folder: Path, given: argparse.Namespace) -> dict:

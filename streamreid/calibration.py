@@ -29,3 +29,8 @@ class Calibration:
         lead = np.clip(expected - floor, 0, max(self.same_mean - floor, 0))
         middle = np.maximum((expected + floor) / 2, LOOK_ALIKE * expected * expected)
         return np.asarray(lead / self.deviation**2 * (cosines - middle))
+
+    def cosine_at(self, log_ratio: float) -> float:
+        """The cosine above which good descriptors give more evidence than this."""
+        at_zero, at_one = self.log_ratio(np.array([0.0, 1.0]), self.same_mean).tolist()
+        return float((log_ratio - at_zero) / max(at_one - at_zero, 1e-6))

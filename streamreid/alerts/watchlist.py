@@ -8,14 +8,12 @@ import numpy as np
 
 from streamreid.arrays import Floats
 from streamreid.gallery.evidence import seen_together
-from streamreid.gallery.people import attribute_chances
+from streamreid.gallery.people import WITNESSES, attribute_chances
 from streamreid.gallery.query import SETTINGS, Query, doubt, likelihoods, say
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Hours, Watch
 from streamreid.vocabulary import PETA_ATTRIBUTES
-
-WITNESSES = 32  # a person's latest tracklets speak for the rest
 
 
 class Watchlist:

@@ -24,5 +24,6 @@ class Cohort:
         """How much closer than usual each vector's look-alikes are, in cosine."""
         if len(self._people) < MIN_PEOPLE:
             return np.zeros(len(vectors))
-        nearest = np.sort(vectors @ self._people.T, axis=1)[:, -FARTHEST:-NEAREST]
+        cosines = np.partition(vectors @ self._people.T, -FARTHEST, axis=1)[:, -FARTHEST:]
+        nearest = np.sort(cosines, axis=1)[:, :-NEAREST]
         return np.maximum(nearest.mean(axis=1) - self._usual, 0)

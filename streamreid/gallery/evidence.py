@@ -10,7 +10,7 @@ from streamreid.arrays import Floats
 from streamreid.gallery import transits
 from streamreid.gallery.cohort import Cohort
 from streamreid.gallery.continuity import CONTINUITY_S, continuity
-from streamreid.gallery.overlaps import FloorMap, Footprints, agreement, misses
+from streamreid.gallery.overlaps import REMEMBERED_WALKS, FloorMap, Walk, agreement
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Site
@@ -18,7 +18,6 @@ from streamreid.gallery.site import Site
 MAX_REMEMBERED_PAIRS = 200_000
 
 Prior = Callable[[Floats], Floats]  # seconds between two tracklets to log odds
-Steps = dict[tuple[int, str], tuple[Footprints, Floats]]  # by tracklet and other camera
 
 
 class Seen(Protocol):
@@ -101,13 +100,12 @@ class Witness:
 
     def __init__(self, site: Site, settings: LinkSettings) -> None:
         self.site, self._settings = site, settings
-        self.cohort = Cohort(np.empty((0, 0)))
         self._overlaps = {(o.source, o.target): FloorMap(o) for o in site.overlaps}
         self._transits = {(t.source, t.target): t for t in (*site.transits, *settings.transits)}
-        self._reach_s = max([CONTINUITY_S, *(1.25 * t.slowest_s for t in self._transits.values())])
         self._known: dict[tuple[object, ...], tuple[float, float]] = {}
+        self._walks: dict[tuple[object, ...], Walk] = {}
 
-    def weigh(self, tracklets: list[Tracklet], prior: Prior) -> Evidence:
+    def weigh(self, tracklets: list[Tracklet], prior: Prior, cohort: Cohort) -> Evidence:
         weights = np.minimum([t.weight for t in tracklets], self._settings.full_weight)
         vectors = self.site.vectors(tracklets)
         expected = same_person_cosines(
@@ -119,7 +117,7 @@ class Witness:
         return Evidence(
             weights,
             vectors @ vectors.T,
-            self._settings.commonness_cost * self.cohort.commonness(vectors),
+            self._settings.commonness_cost * cohort.commonness(vectors),
             expected,
             prior(gaps) + timely,
             place,
@@ -129,27 +127,35 @@ class Witness:
         """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
         place = np.zeros((2, *gaps.shape))
         alongside = same_camera(tracklets)
-        near = (gaps < np.where(alongside, CONTINUITY_S, self._reach_s)) & ~(
-            alongside & (gaps < -self._settings.together_s)
-        )
-        if not (self._overlaps or self._transits):
-            near &= alongside
+        names, cameras = np.unique([t.camera for t in tracklets], return_inverse=True)
+        reach_s = np.array([[self._reach_s(a, b) for a in names.tolist()] for b in names.tolist()])
+        near = gaps < reach_s[cameras][:, cameras]
+        near &= ~alongside | (gaps >= -self._settings.together_s)
         if len(self._known) > MAX_REMEMBERED_PAIRS:
             self._known.clear()
-        keys = [t.key for t in tracklets]
-        steps: Steps = {}
+        if len(self._walks) > REMEMBERED_WALKS:
+            self._walks.clear()
+        keys, ends = [t.key for t in tracklets], [t.end for t in tracklets]
         rows, columns = np.nonzero(np.triu(near, 1))
-        values = []
+        values: list[float] = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             # A pair's evidence stands until the one that ends first is seen again.
-            pair = keys[row], keys[column], min(tracklets[row].end, tracklets[column].end)
-            if pair not in self._known:
-                self._known[pair] = self._pair(tracklets[row], tracklets[column], steps)
-            values.append(self._known[pair])
+            pair = keys[row], keys[column], min(ends[row], ends[column])
+            if (known := self._known.get(pair)) is None:
+                known = self._known[pair] = self._pair(tracklets[row], tracklets[column])
+            values += known
         place[:, rows, columns] = place[:, columns, rows] = np.reshape(values, (-1, 2)).T
         return place
 
-    def _pair(self, earlier: Tracklet, later: Tracklet, steps: Steps) -> tuple[float, float]:
+    def _reach_s(self, one: str, other: str) -> float:
+        """The gap from which time and place say nothing of tracklets in these cameras."""
+        if one == other:
+            return CONTINUITY_S
+        ways = filter(None, map(self._transits.get, ((one, other), (other, one))))
+        overlap_s = 0.0 if (one, other) in self._overlaps else -np.inf
+        return max([overlap_s, *(1.25 * way.slowest_s for way in ways if way.fastest_s > 0)])
+
+    def _pair(self, earlier: Tracklet, later: Tracklet) -> tuple[float, float]:
         if later.start < earlier.start:
             earlier, later = later, earlier
         cameras, gap_s = (earlier.camera, later.camera), later.start - earlier.end
@@ -160,18 +166,15 @@ class Witness:
         timing = transits.timing(gap_s, transit) if transit else 0.0
         evidence = min(timing, 0.0)
         if has_paths and gap_s < 0 and cameras in self._overlaps:
-            evidence += self._agreement(earlier, later, steps)
+            evidence += agreement(
+                self._walk(earlier, later), self._walk(later, earlier), self._settings
+            )
         return max(timing, 0.0), evidence
 
-    def _agreement(self, first: Tracklet, second: Tracklet, steps: Steps) -> float:
-        sides = []
-        for tracklet, other in ((first, second), (second, first)):
-            floor, key = self._overlaps[tracklet.camera, other.camera], (id(tracklet), other.camera)
-            if key not in steps:
-                steps[key] = (prints := Footprints.of(tracklet)), floor.carry(prints)
-            sides.append((*steps[key], floor.error))
-        there, back = (
-            misses(carried, source, target) / error
-            for (source, carried, error), (target, _, _) in (sides, sides[::-1])
-        )
-        return agreement(there, back, self._settings)
+    def _walk(self, tracklet: Tracklet, other: Tracklet) -> Walk:
+        key = tracklet.camera, tracklet.run, tracklet.track, tracklet.sequence, other.camera
+        if key not in self._walks:
+            cameras = tracklet.camera, other.camera
+            error_back = self._overlaps[cameras[::-1]].error
+            self._walks[key] = self._overlaps[cameras].walk(tracklet, error_back)
+        return self._walks[key]

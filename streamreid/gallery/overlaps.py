@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ MAX_POINTS_PER_LINK = 40
 MIN_POINTS, MIN_PEOPLE, MIN_POINTS_EACH, MIN_AGREEING = 40, 3, 5, 0.6
 INLIER_MISS, MIN_ERROR = 0.2, 0.05  # in heights of the person
 CELL = 0.06  # in heights of the picture
+REMEMBERED_WALKS = 512
 CONVINCING_S = 6.0  # walking together for longer than this proves no more
 
 
@@ -33,19 +35,29 @@ class Footprints:
 
     @staticmethod
     def of(tracklet: Tracklet) -> "Footprints":
-        last = math.floor(tracklet.end / TICK_S)
-        first = max(min(math.ceil(tracklet.start / TICK_S), last), last - MAX_TICKS)
-        times = np.arange(first, last + 1) * TICK_S - tracklet.start
-        known, *columns = tracklet.path.T
-        left, top, right, bottom = (np.interp(times, known, column) for column in columns)
-        whole = (bottom < 1 - EDGE) & (left > EDGE) & (right < tracklet.aspect - EDGE)
-        feet = np.array([(left + right) / 2, bottom]).T
-        return Footprints(first, feet, np.maximum(bottom - top, 1e-3), whole)
+        return _footprints(tracklet.path_f32, tracklet.start, tracklet.end, tracklet.aspect)
 
     def during(self, other: "Footprints") -> slice:
         """The rows of the ticks that both have."""
         offset = other.first_tick - self.first_tick
         return slice(max(offset, 0), max(offset + len(other.feet), 0))
+
+
+@lru_cache(REMEMBERED_WALKS)
+def _footprints(path_f32: bytes, start: float, end: float, aspect: float) -> Footprints:
+    last = math.floor(end / TICK_S)
+    first = max(min(math.ceil(start / TICK_S), last), last - MAX_TICKS)
+    times = np.arange(first, last + 1) * TICK_S - start
+    known, *columns = np.frombuffer(path_f32, "<f4").reshape(-1, 5).T
+    left, top, right, bottom = (np.interp(times, known, column) for column in columns)
+    whole = (bottom < 1 - EDGE) & (left > EDGE) & (right < aspect - EDGE)
+    feet = np.array([(left + right) / 2, bottom]).T
+    return Footprints(first, feet, np.maximum(bottom - top, 1e-3), whole)
+
+
+# At each tick: the feet; where they should be in the other camera, or NaN; and one over the miss
+# to expect of the other's feet when carried here. Lists, as most pairs share only a few ticks.
+Walk = tuple[int, list[tuple[complex, complex, float]]]
 
 
 class FloorMap:
@@ -59,29 +71,30 @@ class FloorMap:
         known[tuple(cells.T)] = 1
         self._known = cv2.dilate(known, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))) > 0
 
-    def carry(self, prints: Footprints) -> Floats:
-        """(N, 2) feet in the other camera; NaN away from where the mapping was learned."""
+    def walk(self, tracklet: Tracklet, error_back: float) -> Walk:
+        """Feet are not carried from outside where the mapping was learned."""
+        prints = Footprints.of(tracklet)
         cells = np.minimum(_cells(prints.feet), np.array(self._known.shape) - 1)
         usable = prints.whole & self._known[cells[:, 0], cells[:, 1]]
-        return np.where(usable[:, None], _carry(self._homography, prints.feet), np.nan)
+        carried = np.where(usable, _carry(self._homography, prints.feet) @ (1, 1j), np.nan)
+        columns = prints.feet @ (1, 1j), carried, 1 / (prints.heights * error_back)
+        return prints.first_tick, list(zip(*(column.tolist() for column in columns), strict=True))
 
 
-def misses(carried: Floats, source: Footprints, target: Footprints) -> Floats:
-    """How far the source's carried feet land from the target's, in heights of the target."""
-    rows = target.during(source)
-    offsets = carried[source.during(target)] - target.feet[rows]
-    return np.asarray(np.hypot(offsets[:, 0], offsets[:, 1]) / target.heights[rows])
-
-
-def agreement(there: Floats, back: Floats, settings: LinkSettings) -> float:
-    """Log likelihood ratio of one person, from the misses both ways, in the mappings' errors."""
-    worst = [miss for miss in np.fmax(there, back).tolist() if not math.isnan(miss)]
-    if not worst:
+def agreement(first: Walk, second: Walk, settings: LinkSettings) -> float:
+    """Log likelihood ratio of one person, from the worse of the misses both ways at each tick."""
+    lead, reach = second[0] - first[0], settings.position_reach
+    ticks, closeness = 0, 0.0
+    for one, other in zip(first[1][max(lead, 0) :], second[1][max(-lead, 0) :], strict=False):
+        there, back = abs(one[1] - other[0]) * other[2], abs(other[1] - one[0]) * one[2]
+        worst = back if back > there or math.isnan(there) else there
+        if not math.isnan(worst):
+            ticks, closeness = ticks + 1, closeness + max(1 - (worst / reach) ** 2, -1.5)
+    if not ticks:
         return 0.0
-    closeness = sum(max(1 - (miss / settings.position_reach) ** 2, -1.5) for miss in worst) / len(
-        worst
+    return float(
+        settings.position_gain * closeness / ticks * min(ticks * TICK_S, CONVINCING_S) ** 0.7
     )
-    return float(settings.position_gain * closeness * min(len(worst) * TICK_S, CONVINCING_S) ** 0.7)
 
 
 def fit_overlaps(links: list[tuple[Tracklet, Tracklet]]) -> tuple[Overlap, ...]:

@@ -10,6 +10,7 @@ from streamreid.gallery.records import Tracklet
 from streamreid.vocabulary import without_contradictions
 
 SAME_VISIT_S = 10.0  # tracklets closer than this in one camera are one sighting
+WITNESSES = 32  # so many of a person's tracklets speak for the rest
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,9 +54,11 @@ class Site(Record, frozen=True):
         descriptors = descriptors_of(views)
         if not self.centres_f16:
             return descriptors
-        everywhere = self.centres_f16[SITE_WIDE]
-        packed = b"".join([self.centres_f16.get(view.camera, everywhere) for view in views])
-        return unit(descriptors - _widen(packed, len(views)))
+        rows: dict[str, int] = {}
+        cameras = [rows.setdefault(view.camera, len(rows)) for view in views]
+        packed = [self.centres_f16.get(camera) or self.centres_f16[SITE_WIDE] for camera in rows]
+        descriptors -= _widen(b"".join(packed), len(rows))[cameras]
+        return unit(descriptors)
 
 
 def descriptors_of(views: Sequence[Tracklet | View]) -> Floats:

@@ -1,6 +1,6 @@
 """Arrays whose rows come and go."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -19,6 +19,9 @@ class Table(Generic[Key]):
 
     def __getitem__(self, column: str) -> np.ndarray:
         return self._columns[column][: len(self.keys)]
+
+    def rows_of(self, keys: Iterable[Key]) -> list[int]:
+        return sorted(self._rows[key] for key in keys if key in self._rows)
 
     def expect(self, rows: int) -> None:
         """Saves growing step by step."""

@@ -23,10 +23,7 @@ def track_file(
     detections: Path,
     out: Path,
     fps: float,
-    preset: if TYPE_CHECKING:
-    from streamreid.tracking.sort import PublishedSort
-
-Preset = "default",
+    preset: Preset = "default",
     settings: TrackerSettings | None = None,
 ) -> int:
     """Read MOTChallenge detections, write MOTChallenge tracks, and return how many there are."""

@@ -135,7 +135,7 @@ class LiveCamera:
                         log.info("%s is live", self.camera)
                     self.problem = None
                 self.frames_read += 1
-                if self.sieve.is_due(now := time.monotonic()):
+                if self.sieve.pace.takes(now := time.monotonic()):
                     self._offer(frame, now)
                 if self._stop.is_set():
                     return

@@ -1,7 +1,8 @@
 """Video files and image folders: nothing is dropped, and time is the recording's own."""
 
 import logging
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -9,16 +10,19 @@ import av
 
 from streamreid.errors import InputError
 from streamreid.hashing import recording_id
-from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, fits
+from streamreid.video.frames import TOO_LARGE, Converter, Decoder, Frame, fits
 from streamreid.video.pictures import list_pictures, read_picture
 from streamreid.video.sieve import Sieve
+from streamreid.video.skipping import Skipping
 
 DEFAULT_FPS = 25.0
 MAX_STEP_S = 3600.0  # a longer jump between frames is a broken timestamp, not a pause
 PIXELS_PER_THREAD = 600_000
 log = logging.getLogger(__name__)
 
-Timed = tuple[float, av.VideoFrame | Path, bool]  # seconds, the picture, and whether it is damaged
+Timed = tuple[
+    int, float, av.VideoFrame | Path, bool
+]  # number, seconds, picture, and if it is damaged
 
 
 class Recording:
@@ -32,11 +36,11 @@ class Recording:
         self.fps, self._fixed_rate = fps or DEFAULT_FPS, fps is not None
         self.length_s: float | None = None
         self._pictures = list_pictures(path) if path.is_dir() else []
-        with closing(self._decode()) as decoded:
+        with closing(self._decode(lambda seconds: True)) as decoded:
             first = next(decoded, None)
             if first is None:
                 raise InputError(f"{path}: holds no video that can be decoded")
-            self.first_picture = self._convert(_opened(first[1]))
+            self.first_picture = self._convert(_opened(first[2]))
         self.id = recording_id(self._pictures or [path])
 
     def frames(
@@ -47,14 +51,19 @@ class Recording:
         The last always comes, so that tracks reach the end.
         """
         sieve = self.sieve = Sieve(rate_hz or 1)
-        skipped: Timed | None = None
+        skipped: tuple[float, av.VideoFrame | Path, bool] | None = None
         self.frames_read = 0
-        for seconds, picture, damaged in self._decode():
-            if duration_s is not None and seconds >= duration_s:
+        end_s = duration_s or math.inf
+
+        def wanted(seconds: float) -> bool:
+            return not rate_hz or seconds > end_s - 1 or sieve.pace.expects(seconds, 1 / self.fps)
+
+        for number, seconds, picture, damaged in self._decode(wanted):
+            if seconds >= end_s:
                 break
-            self.frames_read += 1
+            self.frames_read = number
             skipped = seconds, picture, damaged
-            if not rate_hz or sieve.is_due(seconds):
+            if not rate_hz or sieve.pace.takes(seconds):
                 frame = _opened(picture)
                 if not rate_hz or sieve.passes(frame, seconds):
                     skipped = None
@@ -67,43 +76,49 @@ class Recording:
         time, picture = self.start + seconds, self._convert(frame)
         return Frame(self.camera, self.frames_read, time, picture, 0, damaged, self.sieve.scene)
 
-    def _decode(self) -> Generator[Timed]:
+    def _decode(self, wanted: Callable[[float], bool]) -> Generator[Timed]:
+        """Frames at times that are not wanted may be left out."""
         if self._pictures:
             self.length_s = len(self._pictures) / self.fps
             for index, path in enumerate(self._pictures):
-                yield index / self.fps, path, False
+                yield index + 1, index / self.fps, path, False
             return
-        seconds = previous = None
-        for frame, damaged in self._decode_file():
-            if not fits(frame):
-                raise InputError(f"{self.path}: {TOO_LARGE}")
-            stamp = None if frame.pts is None or self._fixed_rate else frame.time
-            step = 0.0 if stamp is None or previous is None else stamp - previous
-            step = step if 0 < step < MAX_STEP_S else 1 / self.fps
-            seconds = 0.0 if seconds is None else seconds + step
-            previous = stamp
-            yield seconds, frame, damaged
-
-    def _decode_file(self) -> Iterator[Decoded]:
         try:
             # The protocol list keeps a playlist in disguise from opening connections.
             options = {"protocol_whitelist": "file"}
             with av.open(str(self.path.resolve()), container_options=options) as container:
                 if not container.streams.video:
                     raise InputError(f"{self.path}: has no video stream")
-                stream = container.streams.video[0]
-                if not self._fixed_rate:
-                    self.fps = float(stream.guessed_rate or DEFAULT_FPS)
                 self.length_s = container.duration / av.time_base if container.duration else None
-                decode = Decoder(stream, PIXELS_PER_THREAD)
-                for packet in container.demux(stream):
-                    yield from decode(packet)
-                if decode.bad_packets and self.frames_read:
-                    log.warning(
-                        "%s: %d damaged packets were skipped", self.path, decode.bad_packets
-                    )
+                yield from self._decode_stream(container, wanted)
         except av.FFmpegError as error:
             raise InputError(f"{self.path}: not a readable video ({error.strerror})") from error
+
+    def _decode_stream(
+        self, container: "av.container.InputContainer", wanted: Callable[[float], bool]
+    ) -> Iterator[Timed]:
+        stream = container.streams.video[0]
+        if not self._fixed_rate:
+            self.fps = float(stream.guessed_rate or DEFAULT_FPS)
+        decode, skipping = Decoder(stream, PIXELS_PER_THREAD), Skipping(stream)
+        tick_s = 0.0 if self._fixed_rate else float(stream.time_base or 0)
+        number, seconds, previous = 0, 0.0, None
+
+        def since_previous_s(stamp: int | None) -> float:
+            step_s = 0.0 if stamp is None or previous is None else (stamp - previous) * tick_s
+            return step_s if 0 < step_s < MAX_STEP_S else 0.0
+
+        for packet in container.demux(stream):
+            ahead_s = since_previous_s(packet.pts)
+            skipping.prepare(packet, not ahead_s or wanted(seconds + ahead_s))
+            for frame, damaged in decode(packet):
+                if not fits(frame):
+                    raise InputError(f"{self.path}: {TOO_LARGE}")
+                seconds += (since_previous_s(frame.pts) or 1 / self.fps) if number else 0
+                number, previous = number + 1 + skipping.dropped_before(frame), frame.pts
+                yield number, seconds, frame, damaged
+        if decode.bad_packets and self.frames_read:
+            log.warning("%s: %d damaged packets were skipped", self.path, decode.bad_packets)
 
 
 def _opened(picture: av.VideoFrame | Path) -> av.VideoFrame:

@@ -9,6 +9,7 @@ from av.video.reformatter import VideoReformatter
 
 from streamreid.arrays import Image
 
+EARLY = 0.05  # of a period
 CELLS = 120  # across; a person a fortieth of the picture wide still fills a few
 CHANGE = 10  # grey levels, in any one cell
 RESTING_PERIOD_S = 1.0  # keeps someone who stands still tracked
@@ -23,11 +24,16 @@ class Pace:
         self._due = -math.inf
 
     def takes(self, time: float) -> bool:
-        if time < self._due - 0.05 * self._period_s:
+        if time < self._due - EARLY * self._period_s:
             return False
         on_time = time - self._due < self._period_s / 2
         self._due = (self._due if on_time else time) + self._period_s
         return True
+
+    def expects(self, time: float, step_s: float) -> bool:
+        """Whether it will take a frame that is still to come, if frames come this far apart."""
+        late_s = time - self._due + EARLY * self._period_s
+        return not math.isfinite(late_s) or late_s % self._period_s < 1.01 * step_s
 
 
 class Sieve:
@@ -37,13 +43,10 @@ class Sieve:
         self.scene = 0
         self.held_back = 0  # frames that were due, and had nothing new
         self.sample: Image = np.empty(0)  # the latest frame that was due, small and grey
-        self._pace, self._reformatter = Pace(rate_hz), VideoReformatter()
+        self.pace, self._reformatter = Pace(rate_hz), VideoReformatter()
         self._reference: Image = np.empty(0)
         self._size = 0, 0
         self._changed_at = self._scene_at = self._passed_at = -math.inf
-
-    def is_due(self, time: float) -> bool:
-        return self._pace.takes(time)
 
     def passes(self, frame: av.VideoFrame, time: float) -> bool:
         """Whether a frame that is due needs analysing."""

@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -5,7 +6,7 @@ from PIL import Image
 from streamreid.errors import InputError
 from streamreid.video.pictures import read_picture
 from streamreid.video.recording import Recording
-from streamreid.video.stillness import Stillness
+from streamreid.video.sieve import Sieve
 from tests.clips import moving_square, write_clip
 
 
@@ -85,13 +86,27 @@ def test_colour_hidden_under_transparency_is_not_seen(tmp_path):
 
 
 def test_detector_rests_on_noise_but_not_on_a_small_figure():
-    random, stillness = np.random.default_rng(0), Stillness()
+    random, sieve = np.random.default_rng(0), Sieve(5)
 
-    def noisy():
-        return random.normal(100, 2, (720, 1280, 3)).astype(np.uint8)
+    def scene_at(time, figure=False):
+        picture = random.normal(100, 2, (720, 1280, 3)).astype(np.uint8)
+        picture[300 : 300 + 60 * figure, 600:625] = 60
+        return sieve.passes(av.VideoFrame.from_ndarray(picture, "rgb24"), time) and sieve.scene
 
-    figure = noisy()
-    figure[300:360, 600:625] = 60
-    assert [stillness.is_still(noisy(), time) for time in (0, 1, 2)] == [False, True, True]
-    assert not stillness.is_still(figure, 3)
-    assert not stillness.is_still(figure, 60)
+    assert [scene_at(time) for time in (0, 0.2, 1.2, 1.4, 1.6)] == [1, 1, 1, False, False]
+    assert [scene_at(time, figure=True) for time in (1.8, 2.0, 60)] == [2, 2, 3]
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+@pytest.mark.parametrize("duration_s", [None, 3])
+def test_frames_left_undecoded_change_no_number_or_picture(tmp_path, codec, duration_s):
+    options = {"bf": "3", "b_strategy": "0", "x265-params": "log-level=none"}
+    recording = Recording(
+        "c", write_clip(tmp_path / "c.mp4", moving_square(99), codec, options=options)
+    )
+    every = list(recording.frames(None, duration_s))
+    some = list(recording.frames(5, duration_s))
+    assert [frame.number for frame in some] == [*range(1, len(every), 5), len(every)]
+    for frame in some:
+        assert frame.time == pytest.approx(every[frame.number - 1].time)
+        assert np.array_equal(frame.picture_rgb, every[frame.number - 1].picture_rgb)
