@@ -25,6 +25,7 @@ class Recorder:
         self.paths: list[tuple[int, Floats]] = []  # (person, trail), once saved
         self._trails = Trails()
         self._seen_at: dict[int, float] = {}  # tracks whose live id may still be asked for
+        self._cut_from: dict[int, int] = {}
         self._ids: dict[int, list[tuple[float, int]]] = defaultdict(lambda: [(-np.inf, NO_PERSON)])
 
     def add(self, step: TrackerStep, frame: int, time: float, size_hw: tuple[int, ...]) -> None:
@@ -32,6 +33,7 @@ class Recorder:
         self._trails.add(step, frame, time)
         self._seen_at.update((seen.track, time) for seen in step.seen)
         for split in step.splits:  # until now, the new track's boxes went by the old one's id
+            self._cut_from[split.new] = split.old
             self._ids[split.new], self._seen_at[split.new] = list(self._ids[split.old]), time
 
     def note_ids(self, time: float, person_of: PersonOf) -> None:
@@ -54,10 +56,14 @@ class Recorder:
         """Only what was known 2 s after each frame: its id, and the far end of a gap."""
         by_person: dict[int, list[Floats]] = defaultdict(list)
         for track, trail in trails.items():
-            rows = fill(trail)
+            parent = self._cut_from.get(track, 0)
+            joined = np.concatenate([trails.get(parent, trail[:0])[-1:], trail])
+            rows = fill(joined)
             next_seen = trail[np.searchsorted(trail[:, FRAME], rows[:, FRAME]), TIME]
-            times, ids = np.array(self._ids[track]).T
-            people = ids[np.searchsorted(times, rows[:, TIME] + LIVE_DELAY_S, "right") - 1]
+            people = self._live_ids(track, rows)
+            # The frames across a cut count once both sides have the same id.
+            across = rows[:, FRAME] < trail[0, FRAME]
+            people[across & (people != self._live_ids(parent, rows))] = NO_PERSON
             people[next_seen > rows[:, TIME] + LIVE_DELAY_S] = NO_PERSON
             for person in set(people.tolist()) - {NO_PERSON}:
                 by_person[int(person)].append(rows[people == person])
@@ -65,3 +71,7 @@ class Recorder:
             (person, one_row_per_frame(np.concatenate(parts)))
             for person, parts in by_person.items()
         ]
+
+    def _live_ids(self, track: int, rows: Floats) -> Floats:
+        times, ids = np.array(self._ids[track]).T
+        return np.asarray(ids[np.searchsorted(times, rows[:, TIME] + LIVE_DELAY_S, "right") - 1])

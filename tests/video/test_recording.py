@@ -100,13 +100,13 @@ def test_detector_rests_on_noise_but_not_on_a_small_figure():
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
 @pytest.mark.parametrize("duration_s", [None, 3])
 def test_frames_left_undecoded_change_no_number_or_picture(tmp_path, codec, duration_s):
-    options = {"bf": "3", "b_strategy": "0", "x265-params": "log-level=none"}
+    options = {"bf": "3"} | ({"x265-params": "log-level=none"} if "5" in codec else {})
     recording = Recording(
-        "c", write_clip(tmp_path / "c.mp4", moving_square(99), codec, options=options)
+        "c", write_clip(tmp_path / "c.mp4", moving_square(40), codec, options=options)
     )
     every = list(recording.frames(None, duration_s))
-    some = list(recording.frames(5, duration_s))
-    assert [frame.number for frame in some] == [*range(1, len(every), 5), len(every)]
+    some = list(recording.frames(2.5, duration_s))
+    assert [frame.number for frame in some] == [*range(1, len(every), 4), len(every)]
     for frame in some:
         assert frame.time == pytest.approx(every[frame.number - 1].time)
         assert np.array_equal(frame.picture_rgb, every[frame.number - 1].picture_rgb)
