@@ -1,5 +1,6 @@
 """Settings that our libraries read from the environment, and where our files go."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -30,6 +31,11 @@ def prepare() -> None:
     # Our matrices are small, and idle BLAS threads spin on cores that the networks need.
     for name, value in (QUIET | {"OPENBLAS_NUM_THREADS": "1"}).items():
         os.environ.setdefault(name, value)
+
+
+def collect_rarely() -> None:
+    """For our own processes: they hold many records, and make almost no cycles."""
+    gc.set_threshold(50_000)
 
 
 def cache_dir() -> Path:

@@ -1,6 +1,5 @@
 """The `streamreid` command."""
 
-import gc
 import os
 import re
 import sys
@@ -10,6 +9,7 @@ import typer
 
 from streamreid.cli import adapting, keeping, looking, running, serving, training, watching
 from streamreid.cli.terminal import messages, show_logs
+from streamreid.environment import collect_rarely
 from streamreid.errors import StreamReidError
 
 app = typer.Typer(
@@ -46,7 +46,7 @@ app.add_typer(training.model_app, name="model")
 def main() -> None:
     _hide_logins_from_process_list()
     show_logs()
-    gc.set_threshold(50_000)  # the default spends a fifth of loading a gallery on collecting
+    collect_rarely()
     try:
         sys.exit(app(prog_name="streamreid", standalone_mode=False))
     except BrokenPipeError:  # the reader has had enough, as `head` does

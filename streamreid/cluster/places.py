@@ -17,7 +17,7 @@ from streamreid.cluster.shift import Report, Shift
 from streamreid.config import Camera, Config
 from streamreid.environment import CORES_VARIABLE
 from streamreid.errors import InputError, first_line
-from streamreid.pipeline.shares import CORES_PER_PROCESS, Share, leave_signals_to_parent, shares
+from streamreid.pipeline.shares import CORES_PER_PROCESS, Share, become_child, shares
 
 _shift: Shift
 
@@ -49,7 +49,7 @@ def _in_process(environment: Share, config: Config) -> Remote:
 
 def _begin(config: Config, environment: Share) -> None:
     global _shift
-    leave_signals_to_parent()
+    become_child()
     _shift = Shift(config, environment)
 
 

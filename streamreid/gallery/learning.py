@@ -2,6 +2,7 @@
 
 import itertools
 from collections import defaultdict
+from dataclasses import astuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,7 +16,8 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Overlap, Site, descriptors_of
 from streamreid.gallery.transits import fit_transits
 
-CALIBRATION_TRACKLETS = 1000
+CALIBRATION_TRACKLETS, CALIBRATIONS = 800, 5
+MAX_SKEW = 2.3  # the distance between the quartiles, in distances from the lower to the median
 MIN_STRANGERS = 10  # pairs of people seen together, before the site's own calibration counts
 NORMAL_QUARTILES = 1.349  # deviations between them
 PRIOR_STRANGERS, PRIOR_PEOPLE = 10, 5
@@ -35,7 +37,7 @@ def learn_site(space: Space, tracklets: list[Tracklet], settings: LinkSettings) 
     )
     packed = {camera: pack(centre) for camera, centre in centres.items()}
     site = Site(space, packed, people=len({t.person for t in tracklets}))
-    site = replace(site, calibration=_calibrate(site, tracklets[-CALIBRATION_TRACKLETS:], settings))
+    site = replace(site, calibration=_steady_calibration(site, tracklets, settings))
     if not settings.learn_topology:
         return site
     people: dict[int | None, list[Tracklet]] = defaultdict(list)
@@ -45,6 +47,17 @@ def learn_site(space: Space, tracklets: list[Tracklet], settings: LinkSettings) 
     return replace(
         site, overlaps=_overlaps(list(people.values())), transits=fit_transits(people.values())
     )
+
+
+def _steady_calibration(
+    site: Site, tracklets: list[Tracklet], settings: LinkSettings
+) -> Calibration | None:
+    """The median over several stretches, as one party in uniform can fill a single one."""
+    size = CALIBRATION_TRACKLETS
+    firsts = range(max(len(tracklets) - size, 0), -1, -size // 2)[:CALIBRATIONS]
+    found = filter(None, (_calibrate(site, tracklets[n : n + size], settings) for n in firsts))
+    rows = list(map(astuple, found))
+    return Calibration(*np.median(rows, axis=0).tolist()) if rows else None
 
 
 def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) -> Calibration | None:
@@ -65,7 +78,8 @@ def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) ->
     # Quartiles, because a few of these pairs are two boxes on one person or one poster.
     low, middle, high = np.quantile(different, (0.25, 0.5, 0.75)).tolist()
     different_mean = _blend(shipped.different_mean, middle, share)
-    deviation = _blend(shipped.deviation, (high - low) / NORMAL_QUARTILES, share)
+    spread = min(high - low, MAX_SKEW * (middle - low))
+    deviation = _blend(shipped.deviation, spread / NORMAL_QUARTILES, share)
 
     rows, columns = np.nonzero(linked & ~alongside)
     same_mean = shipped.same_mean

@@ -24,7 +24,7 @@ from streamreid.pipeline.feeds import RecordedFeed, open_recordings
 from streamreid.pipeline.models import open_encoder
 from streamreid.pipeline.perception import Percept, Perception
 from streamreid.pipeline.read_ahead import ReadAhead
-from streamreid.pipeline.shares import Share, forward_logs, leave_signals_to_parent
+from streamreid.pipeline.shares import Share, become_child, forward_logs
 
 PERCEPTS_AT_ONCE, MESSAGES_AHEAD = 8, 12
 
@@ -130,7 +130,7 @@ def _serve(
     pipe: Connection, share: Share, config: Config, starts: dict[str, float], model: Path | None
 ) -> None:
     os.environ.update(share)
-    leave_signals_to_parent()
+    become_child()
     sending = threading.Lock()
 
     def send(message: object) -> None:

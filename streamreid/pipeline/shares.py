@@ -7,7 +7,7 @@ from logging.handlers import QueueHandler
 from typing import Any
 
 from streamreid.config import Config
-from streamreid.environment import CORES_VARIABLE, usable_cores
+from streamreid.environment import CORES_VARIABLE, collect_rarely, usable_cores
 from streamreid.runtime import resolve_device
 
 CORES_PER_PROCESS = 2  # over a third of the work holds the lock
@@ -34,8 +34,9 @@ def shares(config: Config, at_least: int = 1) -> list[Share]:
     ]
 
 
-def leave_signals_to_parent() -> None:
-    """It gets them too, and stops its children once it has kept what they saw."""
+def become_child() -> None:
+    collect_rarely()
+    # The parent gets these too, and stops its children once it has kept what they saw.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
 
