@@ -8,7 +8,7 @@ import numpy as np
 
 from streamreid.arrays import Floats
 from streamreid.gallery.evidence import seen_together
-from streamreid.gallery.people import WITNESSES, attribute_chances
+from streamreid.gallery.people import attribute_chances, witnesses_of
 from streamreid.gallery.query import SETTINGS, Query, doubt, likelihoods, say
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.site import Site
@@ -36,7 +36,7 @@ class Watchlist:
         """(people, watches) probabilities. Each person has a tracklet in this space."""
         chances = np.ones((len(people), len(self.watches)), np.float32)
         if self._queries:
-            groups = [seen_in(self.site.space.id, own)[-WITNESSES:] for own in people]
+            groups = [witnesses_of(seen_in(self.site.space.id, own)) for own in people]
             tracklets = [t for group in groups for t in group]
             weights = np.array([[t.weight] for t in tracklets], np.float32)
             cosines = self.site.vectors(tracklets) @ self._queries.vector.T
@@ -55,7 +55,7 @@ class Watchlist:
     def by_attributes(self, people: list[list[Tracklet]]) -> Floats:
         logs = np.full((len(people), len(PETA_ATTRIBUTES)), -30, np.float32)
         for row, own in enumerate(people if self._by_attributes.any() else ()):
-            if len(chances := attribute_chances(own[-WITNESSES:])) == len(PETA_ATTRIBUTES):
+            if len(chances := attribute_chances(witnesses_of(own))) == len(PETA_ATTRIBUTES):
                 logs[row] = np.log(chances + 1e-12)
         return np.asarray(np.exp(logs @ self._attributes))
 

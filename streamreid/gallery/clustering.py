@@ -1,23 +1,23 @@
 """Joining groups of tracklets, strongest evidence first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.arrays import Bools, Floats
 from streamreid.gallery.evidence import Evidence
 
 Likeness = Callable[[Floats, Floats], Floats]  # (cosines, those expected of one person) to log odds
 
 
 def agglomerate(
-    sizes: list[int], evidence: Evidence, likeness: Likeness, apart: Iterable[tuple[int, int]]
+    sizes: list[int], evidence: Evidence, likeness: Likeness, apart: Bools
 ) -> list[list[int]]:
     """Join groups while the odds favour it, and return the groups in each cluster.
 
     The groups are consecutive runs of the evidence's tracklets, of the given sizes. They are
     compared by their mean descriptors, and the evidence from place adds up. Groups that are
-    `apart` are never joined.
+    `apart`, (groups, groups), are never joined; each is apart from itself.
     """
     firsts = np.cumsum([0, *sizes[:-1]])
     weights = np.outer(evidence.weights, evidence.weights)
@@ -26,9 +26,7 @@ def agglomerate(
         [evidence.cosines * weights, evidence.expected * weights, evidence.place, common * weights]
     )
     sums = np.add.reduceat(np.add.reduceat(pairs, firsts, axis=1), firsts, axis=2)
-    np.fill_diagonal(sums[2], -np.inf)
-    for first, second in apart:
-        sums[2, first, second] = sums[2, second, first] = -np.inf
+    sums[2, apart] = -np.inf
     priors = np.maximum.reduceat(np.maximum.reduceat(evidence.prior, firsts), firsts, axis=1)
 
     def odds(rows: slice) -> Floats:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.arrays import Bools, Floats
 from streamreid.gallery import transits
 from streamreid.gallery.cohort import Cohort
 from streamreid.gallery.continuity import CONTINUITY_S, continuity
@@ -105,7 +105,10 @@ class Witness:
         self._known: dict[tuple[object, ...], tuple[float, float]] = {}
         self._walks: dict[tuple[object, ...], Walk] = {}
 
-    def weigh(self, tracklets: list[Tracklet], prior: Prior, cohort: Cohort) -> Evidence:
+    def weigh(
+        self, tracklets: list[Tracklet], prior: Prior, cohort: Cohort, open_pairs: Bools
+    ) -> Evidence:
+        """Time and place are weighed only for `open_pairs`, (N, N), as that is slow."""
         weights = np.minimum([t.weight for t in tracklets], self._settings.full_weight)
         vectors = self.site.vectors(tracklets)
         expected = same_person_cosines(
@@ -113,7 +116,7 @@ class Witness:
         )
         np.fill_diagonal(expected, 1)
         gaps = gaps_between(tracklets)
-        timely, place = self._place(tracklets, gaps)
+        timely, place = self._place(tracklets, gaps, open_pairs)
         return Evidence(
             weights,
             vectors @ vectors.T,
@@ -123,13 +126,13 @@ class Witness:
             place,
         )
 
-    def _place(self, tracklets: list[Tracklet], gaps: Floats) -> Floats:
+    def _place(self, tracklets: list[Tracklet], gaps: Floats, open_pairs: Bools) -> Floats:
         """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
         place = np.zeros((2, *gaps.shape))
         alongside = same_camera(tracklets)
         names, cameras = np.unique([t.camera for t in tracklets], return_inverse=True)
         reach_s = np.array([[self._reach_s(a, b) for a in names.tolist()] for b in names.tolist()])
-        near = gaps < reach_s[cameras][:, cameras]
+        near = open_pairs & (gaps < reach_s[cameras][:, cameras])
         near &= ~alongside | (gaps >= -self._settings.together_s)
         if len(self._known) > MAX_REMEMBERED_PAIRS:
             self._known.clear()

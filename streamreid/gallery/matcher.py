@@ -4,13 +4,14 @@ Nothing is final: each update puts a small neighbourhood of people up for cluste
 """
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.arrays import Bools, Floats
 from streamreid.gallery.clustering import agglomerate
 from streamreid.gallery.continuity import CONTINUITY_S
 from streamreid.gallery.evidence import Prior, Witness, seen_together, told_apart
@@ -131,26 +132,62 @@ class Matcher:
         people |= {t.person for t in loose + nearby if t.person is not None}
         # Tracklets that nobody has claimed yet get another chance beside each new neighbour.
         free = {t.key: t for t in loose + [t for t in nearby if t.person is None] if not t.bond}
-        rests = [self._rest_of(person, free) for person in sorted(people)]
-        groups = [[tracklet] for tracklet in free.values()] + [rest for rest in rests if rest]
+        since = min((t.start for t in free.values()), default=math.inf)
+        parts = [self._rest_of(person, free, since) for person in sorted(people)]
+        parts = [([t], []) for t in free.values()] + [part for part in parts if part[0]]
+        groups, dormant = [part[0] for part in parts], [part[1] for part in parts]
         speakers = [self._witnesses(seen_in(self._space, group), loose) for group in groups]
+        apart, sizes = self._apart(groups), list(map(len, speakers))
         evidence = self._witness.weigh(
-            [t for group in speakers for t in group], self._prior(absences), self._roster.cohort
+            [t for group in speakers for t in group],
+            self._prior(absences),
+            self._roster.cohort,
+            ~apart.repeat(sizes, 0).repeat(sizes, 1),
         )
-        apart = seen_together(groups, self._settings.together_s) | told_apart(groups)
         likeness = self._witness.site.current_calibration.log_ratio
-        joined = agglomerate(list(map(len, speakers)), evidence, likeness, apart)
+        while True:  # people are joined only once their whole pasts have been found to allow it
+            joined, before = agglomerate(sizes, evidence, likeness, apart), apart.sum()
+            for cluster in joined:
+                rests = [group for group in cluster if group >= len(free)]
+                if len(rests) > 1 and any(dormant[group] for group in rests):
+                    pasts = [dormant[group] + groups[group] for group in rests]
+                    apart[np.ix_(rests, rests)] |= self._apart(pasts)
+            if apart.sum() == before:
+                break
         clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
-        self.index(changed := name_clusters(self._gallery, clusters, self._settings.min_weight))
+        changed = name_clusters(self._gallery, clusters, self._settings.min_weight)
+        for group, past in zip(groups, dormant, strict=True):
+            if past and (person := self._gallery.tracklets[group[0].key].person) != past[0].person:
+                for tracklet in past:
+                    self._gallery.amend(tracklet.key, person=person)
+        self.index(changed)
         return changed
 
-    def _rest_of(self, person: int, free: dict[str, Tracklet]) -> list[Tracklet]:
-        """A person's tracklets that stay together. One of them must be in this space."""
+    def _apart(self, groups: list[list[Tracklet]]) -> Bools:
+        apart = np.eye(len(groups), dtype=bool)
+        for first, second in seen_together(groups, self._settings.together_s) | told_apart(groups):
+            apart[first, second] = apart[second, first] = True
+        return apart
+
+    def _rest_of(
+        self, person: int, free: dict[str, Tracklet], since: float
+    ) -> tuple[list[Tracklet], list[Tracklet]]:
+        """A person's tracklets that stay together. One of them must be in this space.
+
+        Those long before `since` come apart, as dormant: a regular has thousands.
+        """
         members = self._gallery.members[person]
         rest = [t for key, t in members.items() if key not in free]
         if rest and not any(t.seen_in(self._space) for t in reversed(rest)):
-            rest.append(free.pop(next(key for key in members if key in free)))
-        return rest
+            return [*rest, free.pop(next(key for key in members if key in free))], []
+        if len(rest) <= 2 * WITNESSES:
+            return rest, []
+        rest.sort(key=attrgetter("end"))
+        first = max(bisect_left(rest, since, key=attrgetter("end")) - WITNESSES, 0)
+        active, past = rest[first:], rest[:first]
+        if not seen_in(self._space, active):
+            return rest, []
+        return active + [t for t in past if t.rifts], past
 
     def _prior(self, absences_s: Floats) -> Prior:
         """Two sightings are less likely one person the more people were about in between."""

@@ -1,6 +1,8 @@
 """People, as users see them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -64,6 +66,11 @@ def describe_person(gallery: Gallery, person: int) -> Person:
         for visit in visits_of(tracklets)
     )
     return Person(person, sightings, attributes, any(t.held for t in tracklets))
+
+
+def witnesses_of(tracklets: Iterable[Tracklet]) -> list[Tracklet]:
+    """The latest few. A store gives a person's tracklets back in no particular order."""
+    return sorted(tracklets, key=attrgetter("end"))[-WITNESSES:]
 
 
 def attribute_chances(tracklets: list[Tracklet]) -> np.ndarray:

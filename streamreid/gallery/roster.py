@@ -8,7 +8,7 @@ import numpy as np
 from streamreid.arrays import Floats, unit
 from streamreid.gallery.cohort import MAX_PEOPLE, Cohort
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.people import WITNESSES
+from streamreid.gallery.people import witnesses_of
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Site
@@ -59,8 +59,8 @@ class Roster:
         """Bring these people's mean descriptors up to date."""
         groups: dict[int, list[Tracklet]] = {}
         for person in people:
-            members = list(self._gallery.members.get(person, {}).values())
-            if own := seen_in(self._site.space.id, members[-WITNESSES:]):
+            members = witnesses_of(self._gallery.members.get(person, {}).values())
+            if own := seen_in(self._site.space.id, members):
                 groups[person] = own
             else:
                 self._people.discard(person)

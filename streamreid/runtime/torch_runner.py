@@ -12,6 +12,7 @@ from torch.nn.functional import interpolate
 from torchvision.ops import batched_nms
 
 from streamreid.runtime.toolbox import Toolbox
+from streamreid.scaling import steps
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,12 @@ class TorchToolbox:
         return array.cpu().numpy()
 
     def resize(self, pictures_rgb: Sequence[Tensor], size_hw: tuple[int, int]) -> Tensor:
-        planes = (picture[None].permute(0, 3, 1, 2).float() for picture in pictures_rgb)
-        resized = [interpolate(p, size_hw, mode="bilinear", antialias=True) for p in planes]
+        resized = []
+        for picture in pictures_rgb:
+            planes = picture[None].permute(0, 3, 1, 2).float()
+            for step_hw in steps(picture.shape, size_hw):
+                planes = interpolate(planes, step_hw, mode="bilinear")
+            resized.append(planes)
         return torch.cat(resized).round().byte().permute(0, 2, 3, 1).contiguous()
 
     def mirror(self, batch_rgb: Tensor) -> Tensor:
