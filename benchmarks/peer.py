@@ -1,22 +1,22 @@
-"""Frames a second and IDF1, side by side with the tuned peer. Run it on an idle machine.
+"""Recordings through streamreid and through the peer, turn about."""
 
-    python benchmarks/peer.py PEER_PYTHON [--shared DIR] [--repeats N]
-
-PEER_PYTHON is the interpreter of the peer's own environment; ../shared/README.md describes it.
-"""
-
-import argparse
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+
+import streamreid  # isort: skip  # noqa: F401  (the peer inherits its opt-outs)
+
+import av
 
 from streamreid.environment import cache_dir
 from trainer.evaluation.tracks import score_run
 
-PEER_OPTIONS = {"terrace": ["--imgsz", "384"], "mall": []}
+TUNED = ("--runtime", "openvino-int8", "--stride", 5, "--cache", cache_dir() / "peer")
+TUNED_FOR = {"terrace": (*TUNED, "--imgsz", 384), "mall": TUNED}
 
 
 def last_json_line(*command: object) -> dict:
@@ -24,58 +24,43 @@ def last_json_line(*command: object) -> dict:
     return json.loads(output.stdout.splitlines()[-1])
 
 
-def ours(videos: list[Path], shared: Path, out: Path) -> float:
-    options = "--detector", shared / "weights/yolo26n.pt", "--out", out, "--data-dir", out, "--json"
-    summary = last_json_line(sys.executable, "-m", "streamreid", "run", *videos, *options)
-    return sum(camera["frames"] for camera in summary["cameras"].values()) / summary["seconds"]
+def videos_of(shared: Path, scene: str) -> list[Path]:
+    return sorted((shared / "data/footage" / scene).glob("*.mp4"))
 
 
-def theirs(videos: list[Path], shared: Path, out: Path, python: Path, extra: list[str]) -> float:
-    models = (
-        "--detector",
-        shared / "weights/yolo26n.pt",
-        "--reid",
-        shared / "weights/peers/osnet_x0_25_msmt17.pt",
-    )
-    tuned = "--runtime", "openvino-int8", "--stride", 5, "--cache", cache_dir() / "peer", *extra
-    return last_json_line(
-        python, shared / "tools/peer_pipeline.py", *videos, "--out", out, *models, *tuned
-    )["fps"]
+def run(shared: Path, videos: list[Path], out: Path, *options: object) -> dict:
+    """The command's summary, with its frames a second."""
+    places = "--detector", shared / "weights/yolo26n.pt", "--out", out, "--data-dir", out
+    command = sys.executable, "-m", "streamreid", "run", *videos, *places, *options, "--json"
+    summary = last_json_line(*command)
+    frames = sum(camera["frames"] for camera in summary["cameras"].values())
+    return summary | {"fps": frames / summary["seconds"]}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("peer_python", type=Path)
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    parser.add_argument("--repeats", type=int, default=3)
-    arguments = parser.parse_args()
-    print(
-        "| Footage | streamreid, frames/s | Peer, frames/s | Ratio | IDF1 | Peer's IDF1 |\n"
-        + "|---" * 6
-        + "|"
-    )
-    for name, extra in PEER_OPTIONS.items():
-        truth = arguments.shared / "data" / "footage" / name
-        videos, rates = sorted(truth.glob("*.mp4")), []
-        with tempfile.TemporaryDirectory() as scratch:
-            for repeat in range(arguments.repeats):
-                outs = [Path(scratch, f"{side}{repeat}") for side in ("ours", "theirs")]
-                rates.append(
-                    (
-                        ours(videos, arguments.shared, outs[0]),
-                        theirs(videos, arguments.shared, outs[1], arguments.peer_python, extra),
-                    )
-                )
-            idf1 = [score_run(out, truth)["IDF1"] for out in outs]
-        own, peer = map(statistics.median, zip(*rates, strict=True))
-        print(
-            f"| {name} | {own:.0f} | {peer:.0f} | {own / peer:.1f} "
-            f"| {idf1[0]:.1f} | {idf1[1]:.1f} |",
-            flush=True,
-        )
+def ours(shared: Path, scene: str, *options: object) -> dict:
+    with tempfile.TemporaryDirectory() as name:
+        videos = videos_of(shared, scene)
+        return run(shared, videos, Path(name), *options) | score_run(Path(name), videos[0].parent)
 
 
-if __name__ == "__main__":
-    main()
+def theirs(shared: Path, scene: str, python: Path, *options: object) -> dict:
+    models = {"--detector": "yolo26n.pt", "--reid": "peers/osnet_x0_25_msmt17.pt"}
+    options += tuple(x for flag, file in models.items() for x in (flag, shared / "weights" / file))
+    with tempfile.TemporaryDirectory() as name:
+        videos, script = videos_of(shared, scene), shared / "tools/peer_pipeline.py"
+        summary = last_json_line(python, script, *videos, "--out", name, *options)
+        return summary | score_run(Path(name), videos[0].parent)
+
+
+def decoding_s(video: Path) -> float:
+    """Processor time to decode every frame, and nothing else."""
+    started = time.process_time()
+    with av.open(str(video)) as container:
+        container.streams.video[0].codec_context.thread_count = 1
+        for _ in container.decode(video=0):
+            pass
+    return time.process_time() - started
+
+
+def median(runs: list[dict], key: str) -> float:
+    return statistics.median(run[key] for run in runs)

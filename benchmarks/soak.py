@@ -6,6 +6,7 @@ The first worker is never killed, so that its memory can be compared. Needs medi
 """
 
 import argparse
+import itertools
 import json
 import random
 import signal
@@ -20,6 +21,8 @@ from pathlib import Path
 import streamreid  # isort: skip
 
 import psutil
+
+from streamreid.store.redis_store import LEASE, VERSION
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.pipeline.live import stored
@@ -44,6 +47,7 @@ class Site:
         self.lookup = streamreid.Operator(self.config)
         self.processes = {name: self.start(name) for name in (*WORKERS, "server")}
         self.down, self.ends, self.returns_s = set(), {}, []
+        self.takeovers_s, self.hangers = [], itertools.cycle(WORKERS)
         threading.Thread(target=self._keep_publishing, daemon=True).start()
 
     def start(self, name: str) -> subprocess.Popen:
@@ -88,7 +92,19 @@ class Site:
         self._pause(self.redis.process)
 
     def worker_hangs(self) -> None:
-        self._pause(self.processes[random.choice(list(WORKERS))])
+        """If it was the linker, the time until the other worker has committed is noted."""
+        admin, started = self.redis.admin(), time.monotonic()
+        owner = admin.get(LEASE)
+
+        def watch_lease() -> None:
+            with suppress(AssertionError):
+                wait_for(lambda: admin.get(LEASE) not in (owner, None), AWAY_S - 5)
+                version = admin.get(VERSION)
+                wait_for(lambda: admin.get(VERSION) != version, AWAY_S)
+                self.takeovers_s.append(round(time.monotonic() - started, 1))
+
+        threading.Thread(target=watch_lease).start()
+        self._pause(self.processes[next(self.hangers)])
 
     def worker_is_killed(self) -> None:
         self.processes["second"].kill()
@@ -137,6 +153,7 @@ def soak(site: Site, webhook: WebhookServer, minutes: int) -> dict:
         "events not delivered": len(events - {event["event_id"] for event in webhook.events}),
         "memory at minute 10 and at the end, MB": [memory[:10][-1], memory[-1]],
         "seconds for a camera to return": site.returns_s,
+        "seconds for a standby to take over": site.takeovers_s,
         "tracebacks": (site.folder / "log").read_text().count("Traceback"),
     }
 

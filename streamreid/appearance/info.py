@@ -35,12 +35,17 @@ class Architecture(BaseModel):
     attributes: tuple[str, ...] = PETA_ATTRIBUTES
 
 
-class ModelInfo(BaseModel):
+class _Versioned(BaseModel):
+    """Read first, as a newer format may hold anything else."""
+
+    format_version: int = FORMAT_VERSION
+
+
+class ModelInfo(_Versioned):
     """The metadata of a model file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    format_version: int = FORMAT_VERSION
     architecture: Architecture
     calibrations: dict[str, Calibration] = {}  # by kind of descriptor, on cameras not trained on
     attribute_mean: tuple[float, ...] = ()
@@ -56,11 +61,10 @@ def read_info(path: Path) -> ModelInfo:
     try:
         with safe_open(path, "numpy") as file:
             text = (file.metadata() or {})[METADATA_KEY]
-        info = ModelInfo.model_validate_json(text)
+        if _Versioned.model_validate_json(text).format_version > FORMAT_VERSION:
+            raise ModelError(f"{path}: made by a newer streamreid; upgrade to use it")
+        return ModelInfo.model_validate_json(text)
     except (SafetensorError, KeyError, OSError) as error:
         raise ModelError(f"{path}: expected a whole streamreid .safetensors model") from error
     except ValidationError as error:
         raise ModelError(f"{path}: unreadable metadata ({describe_invalid(error)})") from error
-    if info.format_version > FORMAT_VERSION:
-        raise ModelError(f"{path}: made by a newer streamreid; upgrade to use it")
-    return info

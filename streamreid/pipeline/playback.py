@@ -8,7 +8,6 @@ import os
 import threading
 import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -37,12 +36,11 @@ class Playback:
         self._perception = Perception(detector, encoder)
         for name in feed.readers:
             self._perception.add(name, config.cameras[name])
-        sizes = {r.first_picture.shape: r.first_picture for r in feed.readers.values()}
-        batches = [[p] * count for p in sizes.values() for count in (1, detector.batch_size)]
-        with ThreadPoolExecutor() as pool:  # compiles the networks side by side
-            warming = pool.submit(encoder.warm_up)
-            list(pool.map(detector.detect, batches))
-            warming.result()
+        encoder.warm_up()
+        for picture in {
+            r.first_picture.shape: r.first_picture for r in feed.readers.values()
+        }.values():
+            detector.detect([picture] * (detector.batch_size + 1))  # compiles it for this size
 
     def percepts(self, duration_s: float | None) -> Generator[Percept]:
         """In time order."""

@@ -19,6 +19,8 @@ BATCH = 4  # a detector spends a third of its time on a small picture just start
 CACHE_VERSION = 2  # raise it when conversion or calibration changes
 # OpenVINO's bindings deadlock if two threads are the first to read a tensor at the same moment.
 _FIRST_USE = threading.Lock()
+# Its cache changes the process's locale and back; two threads at once would leave it changed.
+_COMPILING = threading.Lock()
 log = logging.getLogger(__name__)
 
 Shape = tuple[int, ...]
@@ -49,7 +51,6 @@ class OpenVinoRunner:
 
     def __init__(self, model: ov.Model, batch_size: int = 1) -> None:
         self._model, self.batch_size = model, batch_size
-        self._compiling: dict[Shape, threading.Lock] = {}
         self._compiled: dict[Shape, ov.CompiledModel] = {}
         self._idle: dict[Shape, list[ov.InferRequest]] = defaultdict(list)
 
@@ -71,7 +72,7 @@ class OpenVinoRunner:
         return outputs
 
     def _new_request(self, shape: Shape) -> ov.InferRequest:
-        with self._compiling.setdefault(shape, threading.Lock()):
+        with _COMPILING:
             if shape not in self._compiled:
                 self._compiled[shape] = self._compile(shape)
         with _FIRST_USE:

@@ -37,7 +37,7 @@ class TrackerSettings:
     start_overlap: float = 0.65  # a box that overlaps a tracked one by more starts no track
     start_inside: float = 0.9
     confirm_hits: int = 3
-    confirm_s: float = 0.15  # two hits this far apart are enough
+    confirm_s: float = 0.15  # two in a row are enough, if frames are this far apart
     max_gap_s: float = 2.0
     weak_gap_s: float = 0.7  # a weak box may continue a track only this soon after it was seen
 

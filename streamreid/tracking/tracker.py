@@ -91,8 +91,14 @@ class Tracker:
         if looks:
             cosines = self._cosines(looks, gains.shape)
             gains += self._appearance_gains(cosines, looks)
-            matches = assign(gains)
+            by_motion, matches = matches, assign(gains)
             self._learn_contrast(cosines, looks, matches)
+            # A track in plain view that looks wrong goes on, to be cut where it went astray.
+            for row, column in by_motion.items():
+                free = row not in matches and column not in matches.values()
+                clean = row in looks and looks[row].quality >= s.clean_quality
+                if free and clean and margins[row][column] >= s.ambiguity:
+                    matches[row] = column
         for row, column in matches.items():
             track = self._tracks[column]
             if looker and self._is_close_call(gains[row].tolist(), column, time):
@@ -237,7 +243,10 @@ class Tracker:
         track.seen_at = time = seen.time
         track.hits += seen.score >= self._settings.start_score
         track.unconfirmed.append(seen)
-        slow = track.hits > 1 and time - track.began_at >= self._settings.confirm_s
+        slow = (
+            track.hits == len(track.unconfirmed)
+            and time - track.began_at >= self._settings.confirm_s
+        )
         track.confirmed |= slow or track.hits >= self._settings.confirm_hits
         if track.confirmed:
             step.seen.extend(track.unconfirmed)

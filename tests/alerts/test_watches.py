@@ -133,3 +133,10 @@ def test_acknowledged_camera_of_a_dead_worker_leaves_the_list(world):
     world.command(Review(world.events()[0]["id"], "acknowledged"))
     world.linker.step(world.now + 1)
     assert not world.gallery.cameras
+
+
+def test_someone_who_stands_still_for_an_hour_raises_one_alert(world):
+    world.watch("lost", "child")
+    for number, seconds in enumerate(range(1, 3600, 20), 1):
+        world.see("child", "a", 0, seconds, track=1, sequence=number, closed=False)
+    assert len(world.events()) == len(world.gallery.tracklets) == 1

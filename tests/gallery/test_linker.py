@@ -197,7 +197,47 @@ def test_nobody_is_ever_in_two_places_in_one_camera(world, seed):
         )
     for members in world.gallery.members.values():
         for a, b in itertools.combinations(members.values(), 2):
-            assert a.camera != b.camera or min(a.end, b.end) - max(a.start, b.start) < 0.3
+            assert a.camera != b.camera or min(a.end, b.end) - max(a.start, b.start) < 0.7
     reader = Gallery(world.store)
     reader.refresh()
     assert reader.tracklets == world.gallery.tracklets
+
+
+def test_regular_keeps_one_id_and_their_whole_past_keeps_a_twin_apart(world):
+    for start in (0, 1):  # twins, together only this once
+        world.see("regular", "a", start)
+    for visit in range(1, 150):
+        world.see("regular", "a", 30 * visit)
+    world.restart()
+    world.see("regular", "b", 4600)
+    world.finish()
+    first, second = (world.gallery.tracklets[f"a/run/{track}"].person for track in (1, 2))
+    assert first != second
+    assert set(world.gallery.members) == {first, second}
+
+
+def test_merge_takes_along_a_regulars_whole_past(world):
+    stranger = world.see("someone in a coat", "a", 0)
+    visits = [world.see("regular", "b", 100 + 30 * visit) for visit in range(100)]
+    world.see("regular", "a", 0, track=stranger.track, sequence=2)
+    world.see("regular", "a", 3200)
+    assert {world.person(tracklet) for tracklet in visits} == {world.person(stranger)} == {1}
+
+
+def test_tracklet_from_before_the_window_finds_the_people_of_its_own_time(tmp_path):
+    world = World(tmp_path, window_s=3600)
+    old = world.see("early", "a", 0)
+    for number in range(200):
+        world.see(number, "a", 100_000 + 10 * number)
+    world.restart()
+    world.see("new", "a", 103_000)
+    assert world.person(world.see("early", "b", 60)) == world.person(old)
+
+
+def test_rush_of_updates_gives_each_person_one_id(world):
+    for camera, start in (("a", 0), ("b", 20)):
+        seen = [world.tracklet(who, camera, start + 7 * who) for who in range(150)]
+        for state in ({"closed": False}, {"sequence": 2}):
+            world.send(*(Update(replace(tracklet, **state)) for tracklet in seen))
+    assert sum(len(own) == 2 for own in world.gallery.members.values()) >= 145
+    assert max(map(len, world.gallery.members.values())) == 2

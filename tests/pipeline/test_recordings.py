@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import asdict
 from datetime import datetime
 
 import numpy as np
@@ -61,9 +62,14 @@ def test_running_a_file_with_other_settings_replaces_its_results(yolo, scene_dir
     assert counts == [[1] * 5] * 2
 
 
-def test_a_run_is_repeatable(finished, tmp_path):
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_run_is_repeatable(finished, tmp_path, processes):
     config, folder = finished
-    run(config.model_copy(update={"data_dir": tmp_path}), tmp_path)
+    changes = {"data_dir": tmp_path, "processes": processes}
+    summary = run(config.model_copy(update=changes), tmp_path, spread=True)
+    assert (
+        asdict(summary)["cameras"] == json.loads((folder / "summary.json").read_text())["cameras"]
+    )
     for name in ("yard.txt", "live/corridor.txt"):
         assert (tmp_path / name).read_text() == (folder / name).read_text()
 

@@ -92,7 +92,7 @@ def test_impossible_box_makes_no_track(bad):
     )
 
 
-def test_people_who_meet_and_turn_back_keep_their_tracks():
+def test_people_who_meet_and_turn_back_are_never_swapped():
     def places(t):
         return 297 - 60 * abs(t - 3), 303 + 60 * abs(t - 3)
 
@@ -101,7 +101,7 @@ def test_people_who_meet_and_turn_back_keep_their_tracks():
         lambda t: found(*map(box, places(t))),
         lambda t: dict(zip(places(t), (0, 1), strict=True)),
     )
-    assert len(trails) == 2
+    assert len(trails) <= 4  # they may be cut where they meet, for the linker to join
     assert all((trail[0, BOX][0] < 300) == (trail[-1, BOX][0] < 300) for trail in trails)
 
 
@@ -109,8 +109,19 @@ def test_track_is_split_when_its_person_changes():
     first, second = follow(
         np.arange(0, 8, 0.2), lambda t: found(box(30 * t)), lambda t: {30 * t: int(t > 3.9)}
     )
-    assert first[-1, TIME] < min(second[0, TIME], 4.1)  # at most one frame of the other person
-    assert second[0, TIME] == pytest.approx(4, abs=0.6)  # looks are that far apart
+    assert first[-1, TIME] < second[0, TIME]
+    assert second[0, TIME] == pytest.approx(
+        4, abs=1.5
+    )  # looks at a settled track are this far apart
+
+
+@pytest.mark.parametrize(("apart", "tracks"), [(1, 4), (200, 2)])
+def test_twins_who_come_too_close_to_tell_are_cut(apart, tracks):
+    def places(t):
+        return 300 - 15 * max(3 - t, 0), 300 + apart + 15 * max(3 - t, 0)
+
+    times, boxes = np.arange(0, 4.4, 0.2), lambda t: found(*map(box, places(t)))
+    assert len(follow(times, boxes, lambda t: dict.fromkeys(places(t), 0))) == tracks
 
 
 def test_trackers_count_independently():

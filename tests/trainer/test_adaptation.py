@@ -17,7 +17,7 @@ from streamreid.pipeline.upkeep import Upkeep, _start_adapting
 from streamreid.video.pictures import to_jpeg
 from tests.gallery.world import direction
 from tests.pipeline.live import stored
-from tests.servers import cli_json, wait_for
+from tests.servers import cli_json, start_cli, wait_for
 from tests.trainer.sets import crop
 from trainer.adaptation.clusters import UNUSED, cluster
 from trainer.adaptation.footage import Footage, hold_back
@@ -96,6 +96,10 @@ def test_adapt_stores_a_candidate_that_only_the_gate_or_force_promotes(harvest, 
             line = {"tracklet": t.name, "camera": t.camera, "start": t.start, "end": t.end}
             print(json.dumps(line | {"images": names}), file=index)
     out = tmp_path / "candidate.safetensors"
+    killed = start_cli("adapt", "--harvest", tmp_path, "--out", out)
+    assert any("Training on" in line for line in killed.stderr)
+    killed.kill()
+    assert (killed.wait(), out.exists(), stored(Config()).models) == (-9, False, {})
     (result,) = cli_json("adapt", "--harvest", tmp_path, "--minutes", 0.2, "--out", out)
     assert read_info(out).stages[-2:] == (2, 3)
     with Lookup(Config(device="torch")) as lookup:

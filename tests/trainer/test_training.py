@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -98,14 +99,20 @@ def test_three_stages_learn_and_give_a_usable_model(recipe_file, tmp_path):
     assert all((recipe.out / name).stat().st_size for name in ("curves.png", "fusion.png"))
 
 
-def test_killed_run_resumes_to_the_same_weights(recipe_file, tmp_path):
-    def die(stage, step, steps):
-        if step == 19:
-            raise KeyboardInterrupt
+KILLED_AT_STEP_19 = """
+import os, pathlib, sys, streamreid, torch
+from trainer.recipe import load_recipe
+from trainer.training import train
+torch.set_num_threads(int(sys.argv[3]))
+recipe = load_recipe(pathlib.Path(sys.argv[1]), out=pathlib.Path(sys.argv[2]))
+train(recipe, [1], lambda stage, step, steps: step == 19 and os.kill(os.getpid(), 9))
+"""
 
+
+def test_killed_run_resumes_to_the_same_weights(recipe_file, tmp_path):
     whole, killed = (load_recipe(recipe_file, out=tmp_path / name) for name in ("whole", "killed"))
-    with pytest.raises(KeyboardInterrupt):
-        train(killed, [1], die)
+    command = [sys.executable, "-c", KILLED_AT_STEP_19, recipe_file, killed.out]
+    assert subprocess.run([*command, str(torch.get_num_threads())]).returncode == -signal.SIGKILL
     steps = []
     resumed = load_file(train(killed, [1], lambda stage, step, _: steps.append(step)))
     assert steps[0] == 17

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from urllib.parse import unquote, urlsplit
 
+import av
 import pytest
 
 from streamreid.errors import InputError
@@ -94,6 +95,21 @@ def test_wrong_password_is_told_from_a_camera_that_is_down(media_server, clip):
 def test_server_that_accepts_and_says_nothing_is_given_up_on():
     with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(CameraDownError):
         next(stream_frames(parse_source(f"rtsp://127.0.0.1:{server.getsockname()[1]}/cam")))
+
+
+def test_stream_of_nothing_decodable_is_given_up_on(media_server, tmp_path, monkeypatch):
+    clip = write_clip(tmp_path / "whole.mkv", moving_square(300), options={"bf": "0"})
+    with av.open(str(clip)) as source, av.open(str(tmp_path / "keyless.mkv"), "w") as sink:
+        stream = sink.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size and not packet.is_keyframe:
+                packet.stream, packet.is_keyframe = stream, True
+                sink.mux(packet)
+    monkeypatch.setattr("streamreid.video.live.FIRST_FRAME_S", 1)
+    media_server.publish("cam", tmp_path / "keyless.mkv")
+    with reading(media_server.url("cam")) as camera:
+        wait_for(lambda: "can be decoded" in str(camera.problem))
+    assert camera.frames_read == 0
 
 
 def test_http_stream_is_read(tmp_path):
