@@ -21,7 +21,7 @@ from streamreid.video.writer import VideoWriter
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.servers import MediaServer, start_cli, wait_for
 
-SETTLE_S, MEASURE_S = 10, 25
+SETTLE_S, MEASURE_S = 15, 25  # these files have a key frame only every 10 s
 DECODE_ONLY = """
 import av, sys, threading
 def read(url):
@@ -91,7 +91,7 @@ def busy_cameras(shared: Path, count: int) -> dict:
     # Statuses are up to a second old, so time is taken from each camera's own count of frames.
     ends = list(zip(samples[0], samples[-1], strict=True))
     rates = [25 * (b.analysed - a.analysed) / (b.frames - a.frames) for a, b in ends]
-    delays = [status.delay_s or np.inf for statuses in samples for status in statuses]
+    delays = [status.delay_s or MEASURE_S for statuses in samples for status in statuses]
     return {
         "slowest_hz": min(rates),
         "fastest_hz": max(rates),
@@ -114,10 +114,11 @@ def empty_cameras(shared: Path, video: Path, count: int) -> float:
             media.publish(name, video)
             time.sleep(0.013)
         time.sleep(1)
-        plain = subprocess.Popen([sys.executable, "-c", DECODE_ONLY, *map(media.url, names)])
+        urls = [media.url(name, escaped=True) for name in names]
+        plain = subprocess.Popen([sys.executable, "-c", DECODE_ONLY, *urls])
         try:
             both = process, psutil.Process(plain.pid)
-            time.sleep(2 * SETTLE_S)
+            time.sleep(SETTLE_S)
             before = np.array(list(map(cpu_s, both)))
             time.sleep(MEASURE_S)
             own, decoding = list(map(cpu_s, both)) - before

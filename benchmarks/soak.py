@@ -20,6 +20,7 @@ from pathlib import Path
 
 import streamreid  # isort: skip
 
+import av
 import psutil
 
 from streamreid.store.redis_store import LEASE, VERSION
@@ -33,9 +34,24 @@ WORKERS = {"first": range(6), "second": range(6, 8)}
 AWAY_S = 25
 
 
+def as_a_camera_sends(shared: Path, name: str, folder: Path) -> Path:
+    """With a key frame every 2 s. A reader sees nothing until the first, and these have 10 s."""
+    path = folder / f"{name.replace('/', '-')}.mp4"
+    if not path.exists():
+        with av.open(shared / f"data/footage/{name}.mp4") as source, av.open(path, "w") as sink:
+            stream = sink.add_stream("libx264", 25, {"g": "50", "bf": "0", "preset": "veryfast"})
+            stream.codec_context.width, stream.codec_context.height = 360, 288
+            for frame in source.decode(video=0):
+                frame.pict_type = av.video.frame.PictureType.NONE
+                sink.mux(stream.encode(frame))
+            sink.mux(stream.encode(None))
+    return path
+
+
 class Site:
     def __init__(self, folder: Path, shared: Path, media, redis, webhook) -> None:
         self.media, self.redis, self.folder, self.shared = media, redis, folder, shared
+        self.videos = [as_a_camera_sends(shared, name, folder) for name in VIDEOS]
         self.common = {
             "redis": redis.url,
             "data_dir": str(folder),
@@ -70,8 +86,7 @@ class Site:
             for number in range(8):
                 name = f"c{number}"
                 if name not in self.down and not (name in self.ends and self.ends[name].going()):
-                    video = self.shared / f"data/footage/{VIDEOS[number]}.mp4"
-                    self.ends[name] = self.media.publish(name, video)
+                    self.ends[name] = self.media.publish(name, self.videos[number])
             time.sleep(0.2)
 
     def camera_drops(self) -> None:

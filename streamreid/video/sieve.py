@@ -11,8 +11,9 @@ from streamreid.arrays import Image
 
 EARLY = 0.05  # of a period
 CELLS = 120  # across; a person a fortieth of the picture wide still fills a few
-CHANGE = 10  # grey levels, in any one cell
-RESTING_PERIOD_S = 1.0  # keeps someone who stands still tracked
+CHANGE, CHANGED_CELLS = 10, 3  # so many grey levels, in so many cells
+SETTLING_S = 0.5  # at the full rate after a change, so that a newcomer gets a track
+RESTING_PERIOD_S = 0.95  # keeps someone who stands still tracked
 SHORTEST_REST_S, LONGEST_REST_S = 2.0, 30.0  # of the detector; it grows while nothing changes
 
 
@@ -51,18 +52,21 @@ class Sieve:
     def passes(self, frame: av.VideoFrame, time: float) -> bool:
         """Whether a frame that is due needs analysing."""
         cells, size = self._cells(frame), (frame.width, frame.height)
-        if size != self._size or cv2.norm(cells, self._reference, cv2.NORM_INF) > CHANGE:
+        if size != self._size or self._has_changed(cells):
             self._changed_at, rest_s = time, 0.0
         else:
             rest_s = min(max(self._scene_at - self._changed_at, SHORTEST_REST_S), LONGEST_REST_S)
         if time - self._scene_at >= rest_s:
             self.scene += 1
             self._reference, self._size, self._scene_at = cells, size, time
-        elif max(time - self._passed_at, 0) < 0.95 * RESTING_PERIOD_S < time - self._changed_at:
+        elif time - self._changed_at > SETTLING_S and time - self._passed_at < RESTING_PERIOD_S:
             self.held_back += 1
             return False
         self._passed_at = time
         return True
+
+    def _has_changed(self, cells: Image) -> bool:
+        return np.count_nonzero(cv2.absdiff(cells, self._reference) > CHANGE) >= CHANGED_CELLS
 
     def _cells(self, frame: av.VideoFrame) -> Image:
         rows = max(1, CELLS * frame.height // frame.width)

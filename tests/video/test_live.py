@@ -2,7 +2,7 @@ import functools
 import http.server
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import unquote, urlsplit
 
 import av
@@ -97,19 +97,28 @@ def test_server_that_accepts_and_says_nothing_is_given_up_on():
         next(stream_frames(parse_source(f"rtsp://127.0.0.1:{server.getsockname()[1]}/cam")))
 
 
-def test_stream_of_nothing_decodable_is_given_up_on(media_server, tmp_path, monkeypatch):
-    clip = write_clip(tmp_path / "whole.mkv", moving_square(300), options={"bf": "0"})
-    with av.open(str(clip)) as source, av.open(str(tmp_path / "keyless.mkv"), "w") as sink:
+def test_stream_of_nothing_decodable_is_given_up_on(tmp_path, monkeypatch):
+    class Endless(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with suppress(ConnectionError):
+                while True:
+                    self.wfile.write((tmp_path / "keyless.ts").read_bytes())
+
+    clip = write_clip(tmp_path / "whole.ts", moving_square(300))
+    with av.open(str(clip)) as source, av.open(str(tmp_path / "keyless.ts"), "w") as sink:
         stream = sink.add_stream_from_template(source.streams.video[0])
         for packet in source.demux(video=0):
             if packet.size and not packet.is_keyframe:
-                packet.stream, packet.is_keyframe = stream, True
+                packet.stream = stream
                 sink.mux(packet)
     monkeypatch.setattr("streamreid.video.live.FIRST_FRAME_S", 1)
-    media_server.publish("cam", tmp_path / "keyless.mkv")
-    with reading(media_server.url("cam")) as camera:
-        wait_for(lambda: "can be decoded" in str(camera.problem))
-    assert camera.frames_read == 0
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Endless) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with pytest.raises(CameraDownError, match="can be decoded"):
+            next(stream_frames(parse_source(f"http://127.0.0.1:{server.server_port}/cam.ts")))
+        server.shutdown()
 
 
 def test_http_stream_is_read(tmp_path):
