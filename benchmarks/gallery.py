@@ -1,6 +1,6 @@
 """The gallery at scale, on made-up people.
 
-    python benchmarks/gallery.py {search,startup,linker,watches,month} [--tracklets N]
+    python benchmarks/gallery.py PART [--tracklets N] [--cameras N]
 
 search   the running server, over HTTP, while updates arrive; checked against a plain scan
 startup  the command line, from launch to exit
@@ -218,7 +218,9 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("--tracklets", type=int)
     parser.add_argument("--shared", type=Path, default=Path("../shared"))
+    parser.add_argument("--cameras", type=int, default=crowds.CAMERAS)
     given = parser.parse_args()
+    crowds.CAMERAS = given.cameras
     with tempfile.TemporaryDirectory() as folder:
         print(json.dumps(parts[given.part](Path(folder), given), indent=1))
 

@@ -169,6 +169,12 @@ class Config(Section):
     def harvests(self) -> bool:
         return self.harvest.enabled or bool(self.adapt.every)
 
+    def harvesting(self) -> Self:
+        """The same, with the harvest turned on."""
+        return self.model_copy(
+            update={"harvest": self.harvest.model_copy(update={"enabled": True})}
+        )
+
     def policy(self, stored: Policy | None) -> Policy:
         """A limit that is not stated stays as stored, as a default must delete nothing."""
         stored, stated = stored or Policy(), self.model_fields_set | self.harvest.model_fields_set

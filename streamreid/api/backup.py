@@ -2,7 +2,6 @@
 
 import gzip
 import itertools
-import os
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from streamreid.api.session import Session
 from streamreid.errors import InputError, StoreError
+from streamreid.files import replacing
 from streamreid.gallery.entries import Marker
 from streamreid.gallery.gallery import HEAD
 from streamreid.gallery.records import FORMAT_VERSION, Head, decode, encode
@@ -28,15 +28,14 @@ def export_gallery(session: Session, path: Path) -> int:
     session.note("export", "the whole gallery")
     session.send(Marker())
     records = {key: value for key, value in session.store.changes(None).records.items() if value}
-    partial = path.with_name(f"{path.name}.partial")
     with (
-        open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as raw,
+        replacing(path, private=True) as partial,
+        partial.open("wb") as raw,
         gzip.GzipFile("", "wb", 1, raw) as file,
     ):
         parts = _parts(session.store, records)
         for value in map(encode, itertools.chain([(MAGIC, FORMAT_VERSION)], parts, [({}, {}, {})])):
             file.write(len(value).to_bytes(8) + value)
-    partial.replace(path)
     return sum(key.startswith("tracklet:") for key in records)
 
 

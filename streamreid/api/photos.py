@@ -37,8 +37,11 @@ class PersonFinder:
         (height, width), whole = rgb.shape[:2], [Found((0, 0, 1, 1), rgb)]
         if width <= CROP_WIDTH or CROP_SHAPE * width <= height <= CROP_HEIGHT:
             return whole
-        found = self._detector.detect([rgb])[0]
-        boxes = found.boxes_xyxy[found.scores >= MIN_SCORE]
+        # The detector is compiled for each size that it sees, and photos come in all sizes.
+        side = max(height, width, self._config.detector_size)
+        square = np.pad(rgb, ((0, side - height), (0, side - width), (0, 0)), constant_values=114)
+        found = self._detector.detect([square])[0]
+        boxes = np.minimum(found.boxes_xyxy[found.scores >= MIN_SCORE], (width, height) * 2)
         if (
             height > width
             and len(boxes) <= 1

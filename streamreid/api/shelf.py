@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamreid.api.session import Session
-from streamreid.appearance.encoder import describe_model
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
 from streamreid.errors import InputError, NotFoundError
 from streamreid.gallery.entries import AddModel, Embedded, Marker, UseModels
@@ -37,8 +36,7 @@ class Shelf:
 
     def entries(self) -> list[ModelEntry]:
         """The configured model, then the stored ones from the oldest."""
-        config = self._session.config
-        base = describe_model(config.model or DEFAULT_MODEL, config.model_input)[1]
+        base = self._models.configured_id
         with self._session.reading() as gallery:
             line = [base, *self._models.promoted]
             stored = [model for model in gallery.models.values() if model.base == self._models.base]

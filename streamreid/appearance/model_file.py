@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 from streamreid.appearance.info import METADATA_KEY, ModelInfo, read_info
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import ModelError, first_line
+from streamreid.files import replacing
 
 
 def save_model(network: AttributeNetwork, info: ModelInfo, path: Path) -> None:
@@ -16,9 +17,8 @@ def save_model(network: AttributeNetwork, info: ModelInfo, path: Path) -> None:
         for name, value in network.state_dict().items()
     }
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    save_file(weights, partial, metadata={METADATA_KEY: info.model_dump_json()})
-    partial.replace(path)
+    with replacing(path) as partial:
+        save_file(weights, partial, metadata={METADATA_KEY: info.model_dump_json()})
 
 
 def load_model(path: Path) -> AttributeNetwork:

@@ -5,25 +5,13 @@ import signal
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 import streamreid
-from streamreid.cli.options import (
-    AsJson,
-    ConfigFile,
-    DataDir,
-    DetectorName,
-    Device,
-    Duration,
-    Fps,
-    ModelFile,
-    Redis,
-    Sources,
-    Starts,
-    settings,
-)
+from streamreid.cli.configured import ENCODER, GALLERY, NETWORKS, configured
+from streamreid.cli.options import AsJson, Duration, Fps, Sources, Starts
 from streamreid.cli.terminal import (
     camera_progress,
     messages,
@@ -35,8 +23,13 @@ from streamreid.cli.training import model_app
 from streamreid.errors import InputError
 from streamreid.times import iso, readable
 
+if TYPE_CHECKING:
+    from streamreid.config import Config
 
+
+@configured(*NETWORKS, *GALLERY)
 def harvest(
+    site: "Config",
     sources: Sources = None,
     sheet: Annotated[
         Path | None, Option(metavar="FILE.jpg", help="Draw a sample of the harvest.")
@@ -48,12 +41,6 @@ def harvest(
     duration: Duration = None,
     start: Starts = None,
     fps: Fps = None,
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
 ) -> None:
     """Keep crops of the sources' tracklets for training, and show what the harvest holds."""
@@ -61,14 +48,12 @@ def harvest(
     from streamreid.harvest import export as writing
     from streamreid.harvest.collection import from_gallery, harvest_sizes
 
-    options = {"detector": detector, "model": model, "device": device, "harvest": {"enabled": True}}
-    site = settings(config, data_dir=data_dir, redis=redis, **options)
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
         raise InputError(f"{sheet}: expected a name that ends in .jpg, .png or .webp")
     if sources:
-        site = with_sources(site, sources, start or [], fps)
+        site = with_sources(site.harvesting(), sources, start or [], fps)
         with stop_on_signals() as stop, camera_progress() as progress:
-            streamreid.run(site, duration_s=duration, stop=stop, progress=progress)
+            streamreid.run(site, duration_s=duration, stop=stop, progress=progress, spread=True)
     with streamreid.Lookup(site) as lookup, lookup.reading() as gallery:
         sizes = harvest_sizes(gallery)
         if sheet or export:
@@ -90,10 +75,9 @@ def harvest(
         messages.print("The harvest is empty.")
 
 
+@configured("adapt.minutes", "adapt.labelled", *ENCODER, *GALLERY)
 def adapt(
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="The time budget; default 60.")
-    ] = None,
+    site: "Config",
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Save the candidate here, whatever the gate says.")
     ] = None,
@@ -103,26 +87,14 @@ def adapt(
             "--harvest", metavar="DIR", help="A folder with tracklets.jsonl, not the gallery's."
         ),
     ] = None,
-    labelled: Annotated[
-        list[Path] | None, Option(metavar="DIR", help="Attribute labels in PETA's layout.")
-    ] = None,
     promote: Annotated[bool, Option("--promote", help="Promote it if it passes.")] = False,
     threads: Annotated[int | None, Option(min=1, metavar="N", help="Default: every core.")] = None,
     unattended: Annotated[bool, Option(hidden=True)] = False,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
 ) -> None:
     """Fine-tune the running model on the harvest, with no labels."""
     from streamreid.config import Config
 
-    adapting = {"minutes": minutes, "labelled": labelled}
-    site = settings(
-        config, data_dir=data_dir, redis=redis, model=model, device=device, adapt=adapting
-    )
     if unattended:  # a worker started this, and gives its settings on standard input
         site = Config.model_validate_json(sys.stdin.read()).model_copy(update={"redis": site.redis})
         _step_aside()
@@ -151,15 +123,10 @@ def _step_aside() -> None:
 
 
 @model_app.command("list")
-def list_models(
-    model: ModelFile = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
-    as_json: AsJson = False,
-) -> None:
+@configured("model", *GALLERY)
+def list_models(site: "Config", as_json: AsJson = False) -> None:
     """Show the configured model, and those that adaptation has made from it."""
-    with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis, model=model)) as lookup:
+    with streamreid.Lookup(site) as lookup:
         entries = streamreid.Shelf(lookup).entries()
     if as_json:
         print_json(asdict(e) | {"added_at": e.added_at and iso(e.added_at)} for e in entries)
@@ -172,33 +139,23 @@ def list_models(
 
 
 @model_app.command()
+@configured(*ENCODER, *GALLERY)
 def promote(
+    site: "Config",
     which: Annotated[
         str | None, Argument(metavar="[ID|FILE]", help="Default: the newest candidate.")
     ] = None,
     force: Annotated[bool, Option("--force", help="Even if it did not pass the gate.")] = False,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
 ) -> None:
     """Change every worker over to a model. None of them needs a restart."""
-    site = settings(config, data_dir=data_dir, redis=redis, model=model, device=device)
     with streamreid.Lookup(site) as lookup:
         named = Path(which) if which and which.endswith(".safetensors") else which
         messages.print(f"Model {streamreid.Shelf(lookup).promote(named, force)} is now running.")
 
 
 @model_app.command()
-def rollback(
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
-) -> None:
+@configured(*ENCODER, *GALLERY)
+def rollback(site: "Config") -> None:
     """Go back to the model that ran before."""
-    site = settings(config, data_dir=data_dir, redis=redis, model=model, device=device)
     with streamreid.Lookup(site) as lookup:
         messages.print(f"Model {streamreid.Shelf(lookup).rollback()} is now running.")

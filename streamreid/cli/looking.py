@@ -5,23 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 import streamreid
+from streamreid.cli.configured import GALLERY, NETWORKS, configured
 from streamreid.cli.options import (
     AsCsv,
     AsJson,
     Attributes,
     Cameras,
-    ConfigFile,
-    DataDir,
-    DetectorName,
-    Device,
     Images,
-    ModelFile,
     PersonId,
     Pick,
-    Redis,
     Since,
     Until,
-    settings,
 )
 from streamreid.cli.terminal import messages, print_csv, print_json, print_table
 from streamreid.times import past_span, readable
@@ -34,20 +28,19 @@ if TYPE_CHECKING:
 SIGHTINGS_SHOWN = 6
 
 
+@configured(*GALLERY)
 def people(
+    site: "Config",
     camera: Cameras = None,
     since: Since = None,
     until: Until = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
     """List the people in the gallery."""
     from streamreid.api import views
 
-    with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis)) as lookup:
+    with streamreid.Lookup(site) as lookup:
         found = lookup.people(camera or (), *past_span(since, until))
         if as_json or as_csv:
             lookup.note("export", f"{len(found)} people")
@@ -71,7 +64,9 @@ def people(
         messages.print("Nobody has been seen.")
 
 
+@configured(*NETWORKS, *GALLERY)
 def search(
+    site: "Config",
     images: Images = None,
     person: PersonId = None,
     attributes: Attributes = "",
@@ -80,21 +75,12 @@ def search(
     since: Since = None,
     until: Until = None,
     limit: Annotated[int, Option(min=1, metavar="N", help="How many people to show.")] = 10,
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
     """Find a person, and see where they went."""
     from streamreid.api import views
 
-    site = settings(
-        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
-    )
     start, end = past_span(since, until)
     with streamreid.Lookup(site) as lookup:
         matches = lookup.search(
@@ -113,16 +99,12 @@ def search(
         print_matches(matches, site, as_json, by_looks=bool(images or person))
 
 
-def cameras(
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
-    as_json: AsJson = False,
-) -> None:
+@configured(*GALLERY)
+def cameras(site: "Config", as_json: AsJson = False) -> None:
     """Show the live cameras' health, and what has been learned about the site."""
     from streamreid.gallery.facts import describe_site
 
-    with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis)) as lookup:
+    with streamreid.Lookup(site) as lookup:
         facts = [status.fact() for status in lookup.cameras()]
         facts += [fact for site in lookup.sites() for fact in describe_site(site)]
     if as_json:

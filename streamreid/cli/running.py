@@ -3,27 +3,13 @@
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 import streamreid
-from streamreid.cli.options import (
-    AsJson,
-    ConfigFile,
-    DataDir,
-    DetectorName,
-    Device,
-    Duration,
-    Fps,
-    Host,
-    ModelFile,
-    Port,
-    Redis,
-    Sources,
-    Starts,
-    settings,
-)
+from streamreid.cli.configured import ENCODER, GALLERY, NETWORKS, SERVER, configured
+from streamreid.cli.options import AsJson, Duration, Fps, Sources, Starts
 from streamreid.cli.terminal import (
     camera_progress,
     messages,
@@ -32,8 +18,13 @@ from streamreid.cli.terminal import (
     stop_on_signals,
 )
 
+if TYPE_CHECKING:
+    from streamreid.config import Config
 
+
+@configured(*SERVER, *NETWORKS, *GALLERY)
 def run(
+    site: "Config",
     sources: Sources = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write tracks and summary.json here.")
@@ -48,24 +39,14 @@ def run(
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the cameras on this Ray cluster.")
     ] = None,
-    port: Port = None,
-    host: Host = None,
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
+    config: Path | None = None,
 ) -> None:
     """Follow people across cameras, into the gallery."""
     from streamreid.cli.reloading import CamerasInFile
     from streamreid.cli.sources import with_sources
 
-    options = {"detector": detector, "model": model, "device": device}
-    sections = {"harvest": {"enabled": harvest or None}, "server": {"port": port, "host": host}}
-    site = settings(config, data_dir=data_dir, redis=redis, **options, **sections)
-    site = with_sources(site, sources or [], start or [], fps)
+    site = with_sources(site.harvesting() if harvest else site, sources or [], start or [], fps)
     with stop_on_signals() as stop, ExitStack() as stack:
         if serve:
             from streamreid.web.server import serving
@@ -93,20 +74,17 @@ def run(
     )
 
 
+@configured(*NETWORKS)
 def demo(
+    site: "Config",
     out: Annotated[
         Path, Option(metavar="DIR", help="Write the scene and the results here.")
     ] = Path("streamreid-demo"),
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Run the whole system on a generated three-camera scene."""
     from streamreid.demo.play import demo as play
 
-    site = settings(config, detector=detector, model=model, device=device)
     with stop_on_signals() as stop, camera_progress() as progress:
         journeys = play(out, site, stop, progress)
     if as_json:
@@ -126,49 +104,37 @@ def demo(
     messages.print(f"Open {out / 'report.html'}; the annotated videos are beside it.")
 
 
+@configured()
 def track(
+    site: "Config",
     detections: Annotated[Path, Argument(metavar="DET.txt", help="MOTChallenge detections.")],
     fps: Annotated[float, Option(metavar="N", help="Their frame rate.")],
     out: Annotated[Path, Option(metavar="FILE", help="Write MOTChallenge tracks here.")],
     preset: Annotated[
         Literal["default", "sort"], Option(help="sort is the published algorithm.")
     ] = "default",
-    config: ConfigFile = None,
 ) -> None:
     """Run the tracker alone, on a file of detections."""
-    settings(config)
     messages.print(f"Wrote {streamreid.track_file(detections, out, fps, preset)} tracks to {out}")
 
 
+@configured(*ENCODER)
 def embed(
+    site: "Config",
     folder: Annotated[Path, Argument(help="A folder of crops, one person in each.")],
     out: Annotated[Path, Option(metavar="FILE.npz", help="Write the arrays here.")],
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
 ) -> None:
     """Write the descriptors and attributes of a folder of crops."""
-    embedded = streamreid.embed(folder, settings(config, model=model, device=device))
+    embedded = streamreid.embed(folder, site)
     embedded.save(out)
     messages.print(f"Wrote {len(embedded.names)} descriptors to {out}")
 
 
-def doctor(
-    sources: Sources = None,
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
-    as_json: AsJson = False,
-) -> None:
+@configured(*NETWORKS, *GALLERY)
+def doctor(site: "Config", sources: Sources = None, as_json: AsJson = False) -> None:
     """Check the device, codecs, store, models and each camera."""
     from streamreid.cli.sources import with_sources
 
-    site = settings(
-        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
-    )
     checks = list(streamreid.doctor(with_sources(site, sources or [], [])))
     if as_json:
         print_json(map(asdict, checks))

@@ -1,18 +1,24 @@
 """Commands that train, measure and export models."""
 
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from typer import Argument, Option, Typer
 
-from streamreid.cli.options import AsJson, ConfigFile, Device, ModelFile, settings
+from streamreid.cli.configured import ENCODER, configured
+from streamreid.cli.options import AsJson
 from streamreid.cli.terminal import messages, print_json, print_table, step_progress
 from streamreid.errors import InputError
+
+if TYPE_CHECKING:
+    from streamreid.config import Config
 
 model_app = Typer(help="Describe, export, promote or roll back a model.", no_args_is_help=True)
 
 
+@configured()
 def train(
+    site: "Config",
     recipe: Annotated[Path, Argument(metavar="RECIPE.yaml")],
     stage: Annotated[
         list[int] | None, Option(min=1, max=3, metavar="N", help="Run only this stage.")
@@ -22,12 +28,10 @@ def train(
         Path | None, Option(metavar="DIR", help="Where checkpoints and the model go.")
     ] = None,
     start: Annotated[Path | None, Option(metavar="M", help="Go on from this model.")] = None,
-    config: ConfigFile = None,
 ) -> None:
     """Train a model. Run it again to resume."""
     from trainer.recipe import load_recipe
 
-    settings(config)
     plan = load_recipe(recipe, data=data, out=out, start=start)
     from trainer.training import train as run_recipe
 
@@ -35,7 +39,9 @@ def train(
         print(run_recipe(plan, stage or (), on_step))
 
 
+@configured(*ENCODER)
 def evaluate(
+    site: "Config",
     folder: Annotated[
         Path, Argument(metavar="DIR", help="A data set; with --truth, a folder from run --out.")
     ],
@@ -59,13 +65,9 @@ def evaluate(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Draw the CMC, rank lists and heat map here.")
     ] = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on a data set, or a run against its truth."""
-    site = settings(config, model=model, device=device)
     rows: list[dict[str, Any]]
     if truth:
         from trainer.evaluation.tracks import score_run
@@ -102,20 +104,17 @@ def evaluate(
 
 
 @model_app.command()
+@configured("model")
 def info(
-    model: Annotated[
-        Path | None, Argument(metavar="[M]", help="Default: the model in use.")
-    ] = None,
-    named: ModelFile = None,
-    config: ConfigFile = None,
+    site: "Config",
+    file: Annotated[Path | None, Argument(metavar="[M]", help="Default: the model in use.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a model's architecture, training data and terms."""
     from streamreid.appearance.encoder import describe_model
     from streamreid.appearance.info import DEFAULT_MODEL
 
-    site = settings(config, model=model or named)
-    path = site.model or DEFAULT_MODEL
+    path = file or site.model or DEFAULT_MODEL
     about, model_id = describe_model(path, site.model_input)
     facts = {
         "id": model_id,
@@ -140,14 +139,14 @@ def info(
 
 
 @model_app.command()
+@configured("model")
 def export(
+    site: "Config",
     out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.xml for OpenVINO.")],
-    model: ModelFile = None,
-    config: ConfigFile = None,
 ) -> None:
     """Write a model as ONNX or OpenVINO IR."""
     from streamreid.appearance.export import export_model
     from streamreid.appearance.info import DEFAULT_MODEL
 
-    export_model(settings(config, model=model).model or DEFAULT_MODEL, out)
+    export_model(site.model or DEFAULT_MODEL, out)
     messages.print(f"Wrote {out}")

@@ -2,30 +2,20 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 import streamreid
+from streamreid.cli.configured import GALLERY, NETWORKS, configured
 from streamreid.cli.looking import print_matches
-from streamreid.cli.options import (
-    AsCsv,
-    AsJson,
-    Attributes,
-    ConfigFile,
-    DataDir,
-    DetectorName,
-    Device,
-    Images,
-    ModelFile,
-    PersonId,
-    Pick,
-    Redis,
-    settings,
-)
+from streamreid.cli.options import AsCsv, AsJson, Attributes, Images, PersonId, Pick
 from streamreid.cli.terminal import messages, print_csv, print_json, print_table, stop_on_signals
 from streamreid.times import future_moment, parse_moment, readable
 from streamreid.vocabulary import listed, phrase
+
+if TYPE_CHECKING:
+    from streamreid.config import Config
 
 FOLLOW_POLL_S = 0.1
 watch_app = Typer(help="Keep the list of people to be alerted about.", no_args_is_help=True)
@@ -34,7 +24,9 @@ Name = Annotated[str, Argument(metavar="NAME")]
 
 
 @watch_app.command()
+@configured(*NETWORKS, *GALLERY)
 def add(
+    site: "Config",
     name: Name,
     images: Images = None,
     person: PersonId = None,
@@ -51,18 +43,9 @@ def add(
         str | None, Option(metavar="T", help="After 2h, or at 2027-01-02 14:00. Default: never.")
     ] = None,
     note: Annotated[str, Option(metavar="TEXT")] = "",
-    detector: DetectorName = None,
-    model: ModelFile = None,
-    device: Device = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
 ) -> None:
     """Watch for someone, and show where they have been."""
-    site = settings(
-        config, data_dir=data_dir, redis=redis, detector=detector, model=model, device=device
-    )
     with streamreid.Operator(site) as operator:
         past = operator.add_watch(
             name,
@@ -81,16 +64,12 @@ def add(
 
 
 @watch_app.command("list")
-def list_watches(
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
-    as_json: AsJson = False,
-) -> None:
+@configured(*GALLERY)
+def list_watches(site: "Config", as_json: AsJson = False) -> None:
     """Show the watches."""
     from streamreid.api.views import watch_json
 
-    with streamreid.Lookup(settings(config, data_dir=data_dir, redis=redis)) as lookup:
+    with streamreid.Lookup(site) as lookup:
         watches = lookup.watches()
     rows = [
         (
@@ -115,23 +94,21 @@ def list_watches(
 
 
 @watch_app.command()
-def remove(
-    name: Name, config: ConfigFile = None, data_dir: DataDir = None, redis: Redis = None
-) -> None:
+@configured(*GALLERY)
+def remove(site: "Config", name: Name) -> None:
     """Stop watching, and delete the watch's pictures."""
-    with streamreid.Operator(settings(config, data_dir=data_dir, redis=redis)) as operator:
+    with streamreid.Operator(site) as operator:
         operator.remove_watch(name)
     messages.print(f"No longer watching for {name}.")
 
 
+@configured(*GALLERY)
 def alerts(
+    site: "Config",
     follow: Annotated[bool, Option("--follow", help="Go on, with each event as it comes.")] = False,
     everything: Annotated[bool, Option("--all", help="Also those that no longer stand.")] = False,
     acknowledge: Annotated[str | None, Option(metavar="ID", help="Mark this one as seen.")] = None,
     wrong: Annotated[str | None, Option(metavar="ID", help="Mark this one as wrong.")] = None,
-    config: ConfigFile = None,
-    data_dir: DataDir = None,
-    redis: Redis = None,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
@@ -139,7 +116,7 @@ def alerts(
     from streamreid.alerts.events import alert_json
     from streamreid.api.views import ALERT_COLUMNS
 
-    with streamreid.Operator(settings(config, data_dir=data_dir, redis=redis)) as operator:
+    with streamreid.Operator(site) as operator:
         if acknowledge:
             operator.review(acknowledge, "acknowledged")
         if wrong:

@@ -9,6 +9,7 @@ from streamreid.detection.hub import HubDetector
 from streamreid.detection.yolo import YoloDetector
 from streamreid.environment import cache_dir
 from streamreid.errors import ModelError
+from streamreid.files import replacing
 from streamreid.runtime import Device
 
 DEFAULT_DETECTOR = "yolo26n.pt"
@@ -60,6 +61,5 @@ def _download(url: str, path: Path) -> None:
     except httpx.HTTPError as error:
         raise ModelError(f"cannot download {url}; get it elsewhere and give its path") from error
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 def sweep(gallery: Gallery, policy: Policy, now: float) -> None:
     """Apply the age limit and the size limits. People who are held are exempt."""
     oldest = now - policy.retention_s
-    held = {t.person for t in gallery.tracklets.values() if t.held and t.person}
+    held = gallery.held_people()
     mortal = [t for t in gallery.tracklets.values() if t.person not in held]
     doomed = [t for t in mortal if t.stored_at < oldest]
     if (excess := len(gallery.tracklets) - policy.max_tracklets) > len(doomed):

@@ -163,5 +163,8 @@ class Gallery:
             )
         return current
 
+    def held_people(self) -> set[int]:
+        return {t.person for t in self.tracklets.values() if t.held and t.person}
+
     def tracklets_of(self, person: int) -> list[Tracklet]:
         return list(self.members[self.resolve(person)].values())

@@ -28,7 +28,7 @@ def begin(gallery: Gallery, entry: Begin) -> None:
             for t in gallery.tracklets.values()
             if runs.get(recording_key(t.camera, t.run), t.run) != t.run
         ]
-        held = {t.person for t in gallery.tracklets.values() if t.held and t.person}
+        held = gallery.held_people()
         remove_tracklets(gallery, [t for t in stale if t.person not in held])
 
 

@@ -26,7 +26,7 @@ from streamreid.gallery.settings import LinkSettings
 TRACKLETS_AT_ONCE, SCANNED_AT_ONCE = 24, 240
 YOUNG = 6  # updates
 RUSH = 100  # with more updates at once than this, the linker is behind
-LATEST_PER_CAMERA = 400  # the site is learned from these
+LATEST_PER_CAMERA, LATEST_IN_ALL = 400, 16_000  # the site is learned from these
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
 MIN_UPDATES_TO_LEARN = 80
 HORIZONS_S = (120, 600, 3000, 15_000, 86_400)
@@ -52,7 +52,7 @@ class Matcher:
         tracklets = self._current(keys)
         self._note(tracklets)
         self._updates += len(keys)
-        known = sum(map(len, self._latest.values()))
+        known = min(sum(map(len, self._latest.values())), LATEST_IN_ALL)
         if self._updates >= max(
             min(MIN_UPDATES_TO_LEARN, 2 * known), known / 2, len(self._roster) / 4
         ):
@@ -80,7 +80,8 @@ class Matcher:
 
     def learn(self) -> list[Tracklet]:
         """Learn the site from the latest tracklets, and return them."""
-        latest = self._current(key for keys in self._latest.values() for key in keys)
+        each = LATEST_IN_ALL // max(len(self._latest), 1) + 1
+        latest = self._current(key for keys in self._latest.values() for key in list(keys)[-each:])
         latest.sort(key=lambda t: t.start)
         linked = [t for t in latest if t.person is not None]
         site = learn_site(self._witness.site.space, linked, self._settings)

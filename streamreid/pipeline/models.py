@@ -1,6 +1,6 @@
 """Which appearance model is in use: the configured one, or one promoted over it."""
 
-import os
+from functools import cached_property
 from pathlib import Path
 
 from streamreid.appearance.encoder import Encoder, describe_model
@@ -8,6 +8,7 @@ from streamreid.appearance.info import DEFAULT_MODEL
 from streamreid.calibration import Calibration
 from streamreid.config import Config
 from streamreid.errors import ModelError
+from streamreid.files import replacing
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Space, model_key
 from streamreid.hashing import file_id
@@ -32,8 +33,11 @@ class Models:
         return self.promoted[-1] if self.promoted else None
 
     def current_id(self) -> str:
-        config = self._config
-        return self.current or describe_model(config.model or DEFAULT_MODEL, config.model_input)[1]
+        return self.current or self.configured_id
+
+    @cached_property
+    def configured_id(self) -> str:
+        return describe_model(self._config.model or DEFAULT_MODEL, self._config.model_input)[1]
 
     def file(self, model: str | None) -> Path | None:
         """A stored model is copied into the data folder. None stands for the shipped file."""
@@ -48,9 +52,8 @@ class Models:
             for old in path.parent.glob("*.safetensors"):
                 if old.stem not in self._gallery.models:
                     old.unlink(missing_ok=True)
-            partial = path.with_suffix(f".{os.getpid()}.partial")
-            partial.write_bytes(content)
-            partial.replace(path)
+            with replacing(path, private=True) as partial:
+                partial.write_bytes(content)
         return path
 
     def open(self, model: str | None) -> tuple[Encoder, Space]:

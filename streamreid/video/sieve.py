@@ -66,7 +66,8 @@ class Sieve:
         return True
 
     def _has_changed(self, cells: Image) -> bool:
-        return np.count_nonzero(cv2.absdiff(cells, self._reference) > CHANGE) >= CHANGED_CELLS
+        changed = int(np.count_nonzero(cv2.absdiff(cells, self._reference) > CHANGE))
+        return changed >= CHANGED_CELLS
 
     def _cells(self, frame: av.VideoFrame) -> Image:
         rows = max(1, CELLS * frame.height // frame.width)

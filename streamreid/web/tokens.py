@@ -1,7 +1,6 @@
 """Named tokens. Only their hashes are needed, so a token's own file may be deleted."""
 
 import hashlib
-import os
 import re
 import secrets
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import msgspec
 from filelock import FileLock
 
 from streamreid.errors import InputError
+from streamreid.files import replacing
 
 FIRST_USER = "admin"
 NAME = re.compile(r"\w[\w.@-]{0,59}")
@@ -88,7 +88,5 @@ def _digest(token: str) -> str:
 
 
 def _write_private(path: Path, content: bytes) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(content)
-    partial.replace(path)
+    with replacing(path, private=True) as partial:
+        partial.write_bytes(content)

@@ -18,6 +18,7 @@ from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.model_file import save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import InputError
+from streamreid.files import replacing
 from trainer.data.batches import load_set
 from trainer.recipe import Recipe
 
@@ -130,7 +131,7 @@ class Stage(ABC):
                 stem.with_name(f"stage{later}{suffix}").unlink(missing_ok=True)
         save_model(self.result, self.info, stem.with_suffix(".safetensors"))
         state = {name: part.state_dict() for name, part in self.parts().items()}
-        torch.save(state | {"step": self.step}, stem.with_suffix(".partial"))
-        stem.with_suffix(".partial").replace(stem.with_suffix(".checkpoint"))
+        with replacing(stem.with_suffix(".checkpoint")) as partial:
+            torch.save(state | {"step": self.step}, partial)
         with stem.with_suffix(".jsonl").open("a") as curve:
             print(json.dumps(row), file=curve)
