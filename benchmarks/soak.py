@@ -156,6 +156,7 @@ def soak(site: Site, webhook: WebhookServer, minutes: int) -> dict:
         site.processes[name].wait()
     gallery = stored(site.config)
     events = {json.loads(event)["event_id"] for _, event in gallery.store.events(0, 10**6)}
+    used = site.redis.admin().info("memory")["used_memory"]
     first = {f"c{number}" for number in WORKERS["first"]}
     return {
         "exit statuses": [process.returncode for process in site.processes.values()],
@@ -164,6 +165,8 @@ def soak(site: Site, webhook: WebhookServer, minutes: int) -> dict:
         "of the first worker, without their last update": sum(
             t.camera in first and not t.closed for t in gallery.tracklets.values()
         ),
+        "bytes a tracklet in Redis": used // len(gallery.tracklets),
+        "people": len(gallery.members),
         "events": len(events),
         "events not delivered": len(events - {event["event_id"] for event in webhook.events}),
         "memory at minute 10 and at the end, MB": [memory[:10][-1], memory[-1]],

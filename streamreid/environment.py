@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -36,6 +37,14 @@ def prepare() -> None:
 def collect_rarely() -> None:
     """For our own processes: they hold many records, and make almost no cycles."""
     gc.set_threshold(50_000)
+
+
+def give_back_memory() -> None:
+    """glibc keeps what a busy moment took, for each thread, unless it is asked."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def cache_dir() -> Path:

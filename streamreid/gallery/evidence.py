@@ -1,5 +1,6 @@
 """All the evidence on whether tracklets show one person, pair by pair."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -102,6 +103,12 @@ class Witness:
         self.site, self._settings = site, settings
         self._overlaps = {(o.source, o.target): FloorMap(o) for o in site.overlaps}
         self._transits = {(t.source, t.target): t for t in (*site.transits, *settings.transits)}
+        self._neighbours: dict[str, list[tuple[str, float]]] = defaultdict(list)
+        for source, target in self._overlaps:
+            self._neighbours[source].append((target, 0.0))
+        for way in self._transits.values():
+            if way.fastest_s > 0:
+                self._neighbours[way.source].append((way.target, 1.25 * way.slowest_s))
         self._known: dict[tuple[object, ...], tuple[float, float]] = {}
         self._walks: dict[tuple[object, ...], Walk] = {}
 
@@ -131,7 +138,7 @@ class Witness:
         place = np.zeros((2, *gaps.shape))
         alongside = same_camera(tracklets)
         names, cameras = np.unique([t.camera for t in tracklets], return_inverse=True)
-        reach_s = np.array([[self._reach_s(a, b) for a in names.tolist()] for b in names.tolist()])
+        reach_s = self._reaches_s(names.tolist())
         near = open_pairs & (gaps < reach_s[cameras][:, cameras])
         near &= ~alongside | (gaps >= -self._settings.together_s)
         if len(self._known) > MAX_REMEMBERED_PAIRS:
@@ -150,13 +157,16 @@ class Witness:
         place[:, rows, columns] = place[:, columns, rows] = np.reshape(values, (-1, 2)).T
         return place
 
-    def _reach_s(self, one: str, other: str) -> float:
-        """The gap from which time and place say nothing of tracklets in these cameras."""
-        if one == other:
-            return CONTINUITY_S
-        ways = filter(None, map(self._transits.get, ((one, other), (other, one))))
-        overlap_s = 0.0 if (one, other) in self._overlaps else -np.inf
-        return max([overlap_s, *(1.25 * way.slowest_s for way in ways if way.fastest_s > 0)])
+    def _reaches_s(self, cameras: list[str]) -> Floats:
+        """Between each two cameras, the gap from which time and place say nothing."""
+        places = {camera: place for place, camera in enumerate(cameras)}
+        reaches_s = np.full((len(cameras),) * 2, -np.inf)
+        for camera, place in places.items():
+            for other, reach_s in self._neighbours.get(camera, ()):
+                if other in places:
+                    reaches_s[place, places[other]] = max(reaches_s[place, places[other]], reach_s)
+        np.fill_diagonal(reaches_s, CONTINUITY_S)
+        return np.maximum(reaches_s, reaches_s.T)
 
     def _pair(self, earlier: Tracklet, later: Tracklet) -> tuple[float, float]:
         if later.start < earlier.start:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 
 from streamreid.appearance.encoder import Encoder
 from streamreid.config import Config
+from streamreid.environment import give_back_memory
 from streamreid.errors import StoreError, StreamReidError
 from streamreid.gallery.entries import Embedded
 from streamreid.gallery.records import Space, encode
@@ -20,6 +21,7 @@ from streamreid.pipeline.models import Models
 from streamreid.pipeline.reembedding import Reembedder
 
 POLL_S, RETRY_S, RESCAN_S, ADAPT_POLL_S = 0.5, 10.0, 60.0, 60.0
+TRIM_EVERY_S = 10.0
 REST_PER_WORK = 4  # old tracklets take a fifth of a core
 log = logging.getLogger(__name__)
 
@@ -49,8 +51,11 @@ class Upkeep:
             self._adapting.wait()
 
     def _run(self) -> None:
-        rest_s = 0.0
+        rest_s, trimmed_at = 0.0, time.monotonic()
         while not self._stop.wait(rest_s):
+            if time.monotonic() - trimmed_at > TRIM_EVERY_S:
+                trimmed_at = time.monotonic()
+                give_back_memory()
             try:
                 self._follow_promotions()
                 self._send(self._reembedder.watches())
