@@ -43,8 +43,8 @@ class TrackerSettings:
 
     # Appearance of a track.
     look_every_s: float = 0.55
-    settled_look_every_s: float = 1.5
-    settled_weight: float = 2.0
+    settled_look_every_s: float = 1.9
+    settled_weight: float = 3.5
     doubtful_look_every_s: float = 0.15
     clean_quality: float = 0.3
     hopeless_quality: float = 0.05  # a crop this poor settles no doubt

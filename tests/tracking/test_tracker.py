@@ -111,7 +111,7 @@ def test_track_is_split_when_its_person_changes():
     )
     assert first[-1, TIME] < second[0, TIME]
     assert second[0, TIME] == pytest.approx(
-        4, abs=1.5
+        4, abs=2
     )  # looks at a settled track are this far apart
 
 
