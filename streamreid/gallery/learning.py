@@ -16,8 +16,8 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Overlap, Site, descriptors_of
 from streamreid.gallery.transits import fit_transits
 
-CALIBRATION_TRACKLETS, CALIBRATIONS = 800, 5
-MAX_SKEW = 2.3  # the distance between the quartiles, in distances from the lower to the median
+CALIBRATION_TRACKLETS, CALIBRATIONS = 1000, 5
+SUSPECT_SPREAD = 1.25  # times the usual one
 MIN_STRANGERS = 10  # pairs of people seen together, before the site's own calibration counts
 NORMAL_QUARTILES = 1.349  # deviations between them
 PRIOR_STRANGERS, PRIOR_PEOPLE = 10, 5
@@ -52,12 +52,15 @@ def learn_site(space: Space, tracklets: list[Tracklet], settings: LinkSettings) 
 def _steady_calibration(
     site: Site, tracklets: list[Tracklet], settings: LinkSettings
 ) -> Calibration | None:
-    """The median over several stretches, as one party in uniform can fill a single one."""
+    """The latest stretch's, unless a party of look-alikes has widened it; then the median one."""
     size = CALIBRATION_TRACKLETS
     firsts = range(max(len(tracklets) - size, 0), -1, -size // 2)[:CALIBRATIONS]
-    found = filter(None, (_calibrate(site, tracklets[n : n + size], settings) for n in firsts))
-    rows = list(map(astuple, found))
-    return Calibration(*np.median(rows, axis=0).tolist()) if rows else None
+    found = [_calibrate(site, tracklets[n : n + size], settings) for n in firsts]
+    rows = [astuple(calibration) for calibration in found if calibration]
+    usual = Calibration(*np.median(rows, axis=0).tolist()) if rows else None
+    if found[0] and usual and found[0].deviation <= SUSPECT_SPREAD * usual.deviation:
+        return found[0]
+    return usual
 
 
 def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) -> Calibration | None:
@@ -78,8 +81,7 @@ def _calibrate(site: Site, tracklets: list[Tracklet], settings: LinkSettings) ->
     # Quartiles, because a few of these pairs are two boxes on one person or one poster.
     low, middle, high = np.quantile(different, (0.25, 0.5, 0.75)).tolist()
     different_mean = _blend(shipped.different_mean, middle, share)
-    spread = min(high - low, MAX_SKEW * (middle - low))
-    deviation = _blend(shipped.deviation, spread / NORMAL_QUARTILES, share)
+    deviation = _blend(shipped.deviation, (high - low) / NORMAL_QUARTILES, share)
 
     rows, columns = np.nonzero(linked & ~alongside)
     same_mean = shipped.same_mean

@@ -28,7 +28,7 @@ YOUNG = 6  # updates
 RUSH = 100  # with more updates at once than this, the linker is behind
 LATEST_PER_CAMERA, LATEST_IN_ALL = 400, 16_000  # the site is learned from these
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
-MIN_UPDATES_TO_LEARN = 80
+MIN_UPDATES_TO_LEARN = 40
 HORIZONS_S = (120, 600, 3000, 15_000, 86_400)
 
 

@@ -25,9 +25,9 @@ class LinkSettings(Policy):
     min_weight: float = 0.8  # a person is not founded on less
     same_camera_rise: float = 0.4  # the share of the way to 1 that a cosine rises within a camera
     prior: float = 1.6  # log odds of one person, before the crowd is counted
-    recent_bonus: float = 1.2  # on top, for someone seen within the last two minutes
-    crowd_cost: float = 1.23  # per e-fold of people seen between two sightings
-    commonness_cost: float = 1.0  # in cosine, per cosine of an outfit's commonness
+    recent_bonus: float = 1.0  # on top, for someone seen within the last two minutes
+    crowd_cost: float = 1.12  # per e-fold of people seen between two sightings
+    commonness_cost: float = 1.1  # in cosine, per cosine of an outfit's commonness
     together_s: float = 0.7  # two tracklets in one camera for longer are two people
 
     walk_spread: float = 0.45  # per second, of where someone reappears

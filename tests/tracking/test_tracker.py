@@ -110,9 +110,7 @@ def test_track_is_split_when_its_person_changes():
         np.arange(0, 8, 0.2), lambda t: found(box(30 * t)), lambda t: {30 * t: int(t > 3.9)}
     )
     assert first[-1, TIME] < second[0, TIME]
-    assert second[0, TIME] == pytest.approx(
-        4, abs=2
-    )  # looks at a settled track are this far apart
+    assert second[0, TIME] == pytest.approx(4, abs=2)  # looks at a settled track are this far apart
 
 
 @pytest.mark.parametrize(("apart", "tracks"), [(1, 4), (200, 2)])
