@@ -17,6 +17,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import streamreid  # isort: skip
 
@@ -170,6 +171,7 @@ def soak(site: Site, webhook: WebhookServer, minutes: int) -> dict:
         "events": len(events),
         "events not delivered": len(events - {event["event_id"] for event in webhook.events}),
         "memory at minute 10 and at the end, MB": [memory[:10][-1], memory[-1]],
+        "the same, as medians of five minutes": [median(memory[:12][-5:]), median(memory[-5:])],
         "seconds for a camera to return": site.returns_s,
         "seconds for a standby to take over": site.takeovers_s,
         "tracebacks": (site.folder / "log").read_text().count("Traceback"),

@@ -23,7 +23,7 @@ device: auto            # or cuda, openvino-int8, openvino (float), torch
 # detector: yolo26s.pt  # a released name, a path, or hf:NAME; default yolo26n.pt
 detector_size: 640      # the longest side that the detector sees; raise it for distant people
 rate_hz: 5              # frames analysed a second, per camera
-# processes: 4          # that share the live cameras; default one for each GPU or four cores
+# processes: 4          # that share the cameras; default one for each GPU or two cores
 
 # model: mine.safetensors   # or .onnx, or OpenVINO .xml; default: the shipped model
 model_input: imagenet   # what an ONNX or OpenVINO model takes: imagenet, rgb255 or bgr255

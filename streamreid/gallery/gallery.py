@@ -103,12 +103,13 @@ class Gallery:
         if changes.complete:
             self._clear()
         self.head = decode(head, Head) if head else self.head
-        for key, data in changes.records.items():
-            kind, _, name = key.partition(":")
+        keys = list(changes.records)
+        for key in keys:  # each is let go at once, so that a whole gallery is never held twice
+            (kind, _, name), data = key.partition(":"), changes.records.pop(key)
             if kind in self._tables:
                 self._set(kind, name, None if data is None else decode(data, self._tables[kind][1]))
         self.version = changes.version
-        return changes.complete or bool(changes.records)
+        return changes.complete or bool(keys)
 
     def commit(self, owner: str, consumed: list[str]) -> None:
         unsaved = self.unsaved

@@ -34,4 +34,5 @@ class LinkSettings(Policy):
     hidden_bonus: float = 1.5  # people come and go at the picture's edge, not in its middle
     prompt_bonus: float = 1.5  # for reappearing at once
     position_gain: float = 2.0  # for a second of walking in step
+    out_of_step: float = 0.7  # what walking apart costs, as a share of that
     position_reach: float = 4.5  # in median misses of the learned mapping

@@ -15,7 +15,7 @@ Events = Mapping[int, bytes | None]  # by number, which only rises; None deletes
 @dataclass(frozen=True, slots=True)
 class Changes:
     version: int
-    records: Writes
+    records: dict[str, bytes | None]
     complete: bool  # these are all the records; forget any others
 
 
