@@ -40,6 +40,11 @@ def tuned(given: argparse.Namespace, folder: Path) -> Rows:
             f"{median(runs, 'fps'):.0f} against {median(runs, 'peer'):.0f}: "
             f"{median(runs, 'ratio'):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})",
         )
+        frames = sum(camera["frames"] for camera in own["cameras"].values())
+        yield (
+            f"{scene}: processor time a frame",
+            f"{1000 * median(runs, 'cpu_seconds') / frames:.1f} ms",
+        )
         yield f"{scene}: IDF1", f"{own['IDF1']:.1f} against {other['IDF1']:.1f}"
         yield f"{scene}: decoding alone, of our processor time", f"{median(runs, 'decoding'):.0%}"
 

@@ -37,9 +37,8 @@ class Playback:
         for name in feed.readers:
             self._perception.add(name, config.cameras[name])
         encoder.warm_up()
-        for picture in {
-            r.first_picture.shape: r.first_picture for r in feed.readers.values()
-        }.values():
+        firsts = {r.first_picture.shape: r.first_picture for r in feed.readers.values()}
+        for picture in firsts.values():
             detector.detect([picture] * (detector.batch_size + 1))  # compiles it for this size
 
     def percepts(self, duration_s: float | None) -> Generator[Percept]:

@@ -17,7 +17,7 @@ class Freezing:
         self._new_at = 0.0
 
     def add(self, picture: Image, time: float) -> None:
-        digest = zlib.crc32(picture[:: len(picture) // 32 + 1].tobytes())
+        digest = zlib.crc32(picture.tobytes())
         if digest not in self._seen:
             self._seen[digest], self._new_at = None, time
             if len(self._seen) > REMEMBERED:
