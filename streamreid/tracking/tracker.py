@@ -7,7 +7,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from streamreid.arrays import Floats, area, intersection, iou
-from streamreid.observations import Detections, Look, Looker, Observation, Split, TrackerStep
+from streamreid.observations import (
+    NOBODY,
+    Detections,
+    Look,
+    Looker,
+    Observation,
+    Split,
+    TrackerStep,
+)
 from streamreid.tracking.assignment import assign, margins_of, sane
 from streamreid.tracking.likeness import Contrast, Template
 from streamreid.tracking.motion import Motions
@@ -39,7 +47,7 @@ class Tracker:
         self._contrast = Contrast()
         self._ids = itertools.count(1)
         self._tracks: list[_Track] = []
-        self._time = -np.inf
+        self._time, self._given, self._moved = -np.inf, NOBODY, True
 
     def update(
         self,
@@ -48,6 +56,8 @@ class Tracker:
         looker: Looker | None = None,
         size_hw: tuple[int, ...] | None = None,
     ) -> TrackerStep:
+        # The very same boxes again say that the scene has not changed, so nobody has swapped.
+        self._moved, self._given = detections is not self._given, detections
         detections = sane(detections, size_hw, self._settings.min_score)
         step = TrackerStep([], [], self._expire(time))
         if self._tracks:
@@ -180,11 +190,11 @@ class Tracker:
     def _is_close_call(self, gains: list[float], column: int, time: float) -> bool:
         """Whether a box might as well be someone else's. The linker, which knows more, decides."""
         s, track = self._settings, self._tracks[column]
-        if not track.confirmed or time - track.began_at <= s.shortest_part_s:
+        if not (self._moved and track.confirmed) or time - track.began_at <= s.shortest_part_s:
             return False
         others = zip(gains, self._tracks, strict=True)
         rival = max((g for g, t in others if t.confirmed and t is not track), default=-np.inf)
-        if time - track.seen_at > s.sure_gap_s:
+        if self._time - track.seen_at > s.sure_gap_s:
             return rival > s.distant_rival
         return rival > max(gains[column] - s.sure_margin, 0)
 

@@ -122,6 +122,12 @@ def test_twins_who_come_too_close_to_tell_are_cut(apart, tracks):
     assert len(follow(times, boxes, lambda t: dict.fromkeys(places(t), 0))) == tracks
 
 
+@pytest.mark.parametrize("apart", [1, 30])
+def test_people_who_stand_side_by_side_in_a_resting_scene_are_not_cut(apart):
+    boxes = Detections(np.array([box(300), box(300 + apart, 160)], float), np.full(2, 0.9))
+    assert len(follow(range(30), lambda t: boxes, lambda t: {300: 0, 300 + apart: 0})) <= 2
+
+
 def test_trackers_count_independently():
     def first_id():
         tracker = Tracker()
