@@ -1,4 +1,4 @@
-"""A live worker's dealings with the store, on a thread, so that no camera waits for them."""
+"""A live worker's dealings with the store, on threads, so that no camera waits for them."""
 
 import queue
 import threading
@@ -27,8 +27,11 @@ class Relay:
         self._posted: set[str] = set()
         self._posted_at = self._link_s = 0.0
         self._failure: BaseException | None = None
-        self._thread = threading.Thread(target=self._run, name="relay", daemon=True)
-        self._thread.start()
+        self._stop = threading.Event()
+        # Two threads, so that a busy linker does not make the cameras seem to have no worker.
+        self._threads = [threading.Thread(target=t, daemon=True) for t in (self._run, self._report)]
+        for thread in self._threads:
+            thread.start()
 
     def send(self, updates: list[Update]) -> None:
         if self._failure:
@@ -41,7 +44,9 @@ class Relay:
 
     def finish(self, cameras: list[str]) -> None:
         self._queue.put(None)
-        self._thread.join()
+        self._stop.set()
+        for thread in self._threads:
+            thread.join()
         with suppress(StoreError):
             post_statuses(self._store, dict.fromkeys(cameras))
         self._uplink.finish(cameras)
@@ -58,6 +63,12 @@ class Relay:
                 going, sent = None not in batches, [batch for batch in batches if batch]
                 self._uplink.send([update for _, updates in sent for update in updates])
                 self._link_s = time.monotonic() - sent[0][0] if sent else self._link_s
+        except BaseException as error:
+            self._failure = error
+
+    def _report(self) -> None:
+        try:
+            while not self._stop.wait(IDLE_S):
                 if self._uplink.connected:
                     with suppress(StoreError):  # the next send finds out, and says so
                         self._post()
