@@ -136,11 +136,10 @@ class Witness:
     def _place(self, tracklets: list[Tracklet], gaps: Floats, open_pairs: Bools) -> Floats:
         """(2, N, N): evidence from a usual transit, and all other evidence of time and place."""
         place = np.zeros((2, *gaps.shape))
-        alongside = same_camera(tracklets)
         names, cameras = np.unique([t.camera for t in tracklets], return_inverse=True)
         reach_s = self._reaches_s(names.tolist())
         near = open_pairs & (gaps < reach_s[cameras][:, cameras])
-        near &= ~alongside | (gaps >= -self._settings.together_s)
+        near &= np.not_equal.outer(cameras, cameras) | (gaps >= -self._settings.together_s)
         if len(self._known) > MAX_REMEMBERED_PAIRS:
             self._known.clear()
         if len(self._walks) > REMEMBERED_WALKS:

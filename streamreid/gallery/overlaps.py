@@ -89,10 +89,8 @@ def agreement(first: Walk, second: Walk, settings: LinkSettings) -> float:
         there, back = abs(one[1] - other[0]) * other[2], abs(other[1] - one[0]) * one[2]
         worst = back if back > there or math.isnan(there) else there
         if not math.isnan(worst):
-            ticks, closeness = (
-                ticks + 1,
-                closeness + max(1 - (worst / reach) ** 2, -settings.out_of_step),
-            )
+            ticks += 1
+            closeness += max(1 - (worst / reach) ** 2, -settings.out_of_step)
     if not ticks:
         return 0.0
     return float(

@@ -76,9 +76,8 @@ class OpenVinoRunner:
             if shape not in self._compiled:
                 self._compiled[shape] = self._compile(shape)
         with _FIRST_USE:
-            _infer(
-                request := self._compiled[shape].create_infer_request(), np.zeros(shape, np.uint8)
-            )
+            request = self._compiled[shape].create_infer_request()
+            _infer(request, np.zeros(shape, np.uint8))
         return request
 
     def _compile(self, shape: Shape) -> ov.CompiledModel:

@@ -20,9 +20,8 @@ MAX_STEP_S = 3600.0  # a longer jump between frames is a broken timestamp, not a
 PIXELS_PER_THREAD = 600_000
 log = logging.getLogger(__name__)
 
-Timed = tuple[
-    int, float, av.VideoFrame | Path, bool
-]  # number, seconds, picture, and if it is damaged
+# A frame's number, its seconds, its picture, and whether it is damaged.
+Timed = tuple[int, float, av.VideoFrame | Path, bool]
 
 
 class Recording:
