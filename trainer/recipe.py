@@ -19,6 +19,7 @@ class ImageSet(Strict):
     crops_per_person: int = Field(default=4, ge=1)  # 1: the ids are not used, only attributes
     people_range: tuple[float, float] = (0.0, 1.0)  # the share of its people to use, by id
     labelled: bool = True  # false hides its attribute labels
+    recoloured: bool = False  # swap its colour channels, to make new people; they have no labels
 
 
 class Supervised(Strict):
@@ -43,6 +44,7 @@ class Supervised(Strict):
     attribute_weight: float = 6.0
     dropout: float = Field(default=0.0, ge=0, lt=1)  # of the features that the heads read
     colour: float = Field(default=1.0, ge=0)
+    waist_up: float = Field(default=0.0, ge=0, le=1)  # the share of crops that lose their legs
     checkpoint_steps: int = Field(default=500, ge=1)
 
 

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from streamreid.arrays import Image
+from streamreid.arrays import Image, Ints
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+CHANNEL_SWAPS = ((0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0))
 
 
 def augment(crops_rgb: Image, size_hw: tuple[int, int], colour: float, random: Generator) -> Image:
@@ -21,6 +22,23 @@ def augment(crops_rgb: Image, size_hw: tuple[int, int], colour: float, random: G
             crop = _cover(crop, crops_rgb[random.integers(len(crops_rgb))], random)
         out[:] = _reframe(crop, size_hw, random)
     return varied
+
+
+def from_the_waist_up(crops_rgb: Image, share: float, random: Generator) -> Image:
+    """Cut this share of the crops off at the legs, as a near camera or a counter does."""
+    cut = crops_rgb.copy()
+    height, width = crops_rgb.shape[1:3]
+    for row in np.flatnonzero(random.random(len(cut)) < share):
+        bottom = round(height * random.uniform(0.42, 0.75))
+        margin = round(width * random.uniform(0, 0.12))
+        cut[row] = cv2.resize(crops_rgb[row, :bottom, margin : width - margin], (width, height))
+    return cut
+
+
+def recolour(crops_rgb: Image, people: Ints, random: Generator) -> Image:
+    """Swap the colour channels, in one way for each person, which makes someone new of them."""
+    orders = random.choice(CHANNEL_SWAPS, people.max() + 1)[people]
+    return np.stack([crop[..., order] for crop, order in zip(crops_rgb, orders, strict=True)])
 
 
 def _relight(crop: Image, strength: float, random: Generator) -> Image:

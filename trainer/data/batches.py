@@ -9,6 +9,7 @@ from numpy.random import Generator
 from streamreid.arrays import Image, Ints
 from streamreid.errors import InputError
 from streamreid.vocabulary import PETA_ATTRIBUTES
+from trainer.data.augment import recolour
 from trainer.data.layouts import TRAINING_READERS
 from trainer.data.samples import DISTRACTOR, Sample, load_crops
 from trainer.recipe import ImageSet
@@ -36,6 +37,11 @@ class LoadedSet:
             [np.resize(random.permutation(self.rows_of[p]), each) for p in people]
         )
 
+    def crops_of(self, rows: Ints, random: Generator) -> Image:
+        """The pictures of a batch's rows."""
+        crops = self.crops[rows]
+        return recolour(crops, self.people[rows], random) if self.spec.recoloured else crops
+
 
 def rows_by_label(labels: Ints) -> list[Ints]:
     """The rows of each label from 0 up."""
@@ -47,7 +53,7 @@ def load_set(spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> LoadedSet:
     people, cameras = np.array([(sample.person, sample.camera) for sample in samples]).T
     loaded = LoadedSet(spec, load_crops(samples, size_hw), people, cameras)
     for labels, sample in zip(loaded.labels, samples, strict=True):
-        if spec.labelled and sample.attributes is not None:
+        if spec.labelled and not spec.recoloured and sample.attributes is not None:
             labels[:] = sample.attributes
     return loaded
 

@@ -12,17 +12,22 @@ from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, num
 
 UPPER_COLOURS = ("black", "blue", "green", "gray", "purple", "red", "white", "yellow")
 LOWER_COLOURS = ("black", "blue", "brown", "gray", "green", "pink", "purple", "white", "yellow")
-# PETA attribute: (field of market_attribute.mat, the value that means yes). Lin et al. 2019.
+# PETA attribute: the values of market_attribute.mat's fields that mean yes. Lin et al. 2019.
 SAME_MEANING = {
-    "personalMale": ("gender", 1),
-    "personalFemale": ("gender", 2),
-    "hairShort": ("hair", 1),
-    "hairLong": ("hair", 2),
-    "upperBodyLongSleeve": ("up", 1),
-    "accessoryHat": ("hat", 2),
-    "carryingBackpack": ("backpack", 2),
+    "personalMale": {"gender": 1},
+    "personalFemale": {"gender": 2},
+    "hairShort": {"hair": 1},
+    "hairLong": {"hair": 2},
+    "upperBodyLongSleeve": {"up": 1},
+    "upperBodyShortSleeve": {"up": 2},
+    "lowerBodyShorts": {"down": 2, "clothes": 2},
+    "lowerBodyShortSkirt": {"down": 2, "clothes": 1},
+    "lowerBodyLongSkirt": {"down": 1, "clothes": 1},
+    "accessoryHat": {"hat": 2},
+    "carryingBackpack": {"backpack": 2},
+    "carryingMessengerBag": {"bag": 2},
     **{
-        f"{part}Body{colour.replace('gray', 'grey').title()}": (prefix + colour, 2)
+        f"{part}Body{colour.replace('gray', 'grey').title()}": {prefix + colour: 2}
         for part, prefix, colours in (
             ("upper", "up", UPPER_COLOURS),
             ("lower", "down", LOWER_COLOURS),
@@ -70,7 +75,8 @@ def _attributes(path: Path) -> dict[int, Floats]:
     labels: dict[int, Floats] = {}
     for half in read_mat(path, "market_attribute").values():
         vectors = np.full((len(half["image_index"]), len(PETA_ATTRIBUTES)), np.nan, np.float32)
-        for name, (field, yes) in SAME_MEANING.items():
-            vectors[:, PETA_ATTRIBUTES.index(name)] = half[field] == yes
+        for name, fields in SAME_MEANING.items():
+            matches = [half[field] == yes for field, yes in fields.items()]
+            vectors[:, PETA_ATTRIBUTES.index(name)] = np.all(matches, axis=0)
         labels.update(zip(map(int, half["image_index"]), vectors, strict=True))
     return labels

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.errors import InputError
-from trainer.data.augment import augment
+from trainer.data.augment import augment, from_the_waist_up
 from trainer.data.batches import LoadedSet
 from trainer.losses import IdentityLoss, attribute_loss, triplet_loss, verification_loss
 from trainer.optimisers import follow, make_optimisers, take_step
@@ -104,7 +104,8 @@ class SupervisedStage(Stage):
 
     def _losses(self, random: np.random.Generator) -> dict[str, Tensor]:
         drawn = [(source, source.draw(random)) for source in self._sets]
-        crops = np.concatenate([source.crops[rows] for source, rows in drawn])
+        crops = np.concatenate([source.crops_of(rows, random) for source, rows in drawn])
+        crops = from_the_waist_up(crops, self._plan.waist_up, random)
         labels = np.concatenate([source.labels[rows] for source, rows in drawn])
         batch = to_batch(
             augment(crops, self._size_hw(self.step), self._plan.colour, random), self.device
@@ -129,9 +130,11 @@ class SupervisedStage(Stage):
                     torch.from_numpy(source.people[rows]).to(self.device),
                     len(rows) / len(crops),
                 )
+                losses["triplet"] += share * triplet_loss(part[0], people)
+                if source.spec.recoloured:  # each batch makes other people, so they have no class
+                    continue
                 by_view = classify(part, people)
                 losses["identity"] += share * by_view[0]
-                losses["triplet"] += share * triplet_loss(part[0], people)
                 if self._plan.stripe_weight:
                     losses["stripe"] += share * by_view[1:].mean()
                 if self._network.pair_heads:
@@ -161,11 +164,13 @@ class SupervisedStage(Stage):
     def _start_identities(self) -> None:
         """Random classes would wreck a trained embedding, so start each at its person's mean."""
         for source, classify in zip(self._sets, self._identities, strict=True):
-            if source.spec.crops_per_person > 1:
+            if source.spec.crops_per_person > 1 and not source.spec.recoloured:
                 rows = np.concatenate(
                     [np.resize(rows[:: len(rows) // 4 + 1], 4) for rows in source.rows_of]
                 )
-                views = self._views(self.result, features_of(self.result, source.crops[rows]))
+                rows, places = np.unique(rows, return_inverse=True)
+                features = features_of(self.result, source.crops[rows], self._size_hw(0))
+                views = self._views(self.result, features[torch.from_numpy(places)])
                 means = views.unflatten(1, (-1, 4)).mean(2)
                 classify.get_parameter("centres").copy_(nn.functional.normalize(means, dim=2))
 
