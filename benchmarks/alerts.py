@@ -21,12 +21,12 @@ from truth import Truth
 
 from streamreid.gallery.entries import Begin
 from streamreid.gallery.gallery import Gallery
-from streamreid.pipeline.linker import Linker
-from streamreid.pipeline.uplink import Uplink
+from streamreid.linking.linker import Linker
+from streamreid.worker.publisher import Publisher
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.pipeline.live import running, stored
 from tests.servers import MediaServer, WebhookServer
+from tests.worker.live import running, stored
 
 
 def watch(config: streamreid.Config, pictures: dict[int, list]) -> None:
@@ -47,7 +47,7 @@ def judge(gallery: Gallery, truth: Truth, start: float) -> list[tuple[int, bool,
 def recorded(settings: dict, truth: Truth, pictures: dict[int, list], folder: Path) -> dict:
     config = streamreid.Config(cameras={"c1": truth.recording.path}, data_dir=folder, **settings)
     watch(config, pictures)
-    with patch.object(Uplink, "send", autospec=True, side_effect=Uplink.send) as sent:
+    with patch.object(Publisher, "send", autospec=True, side_effect=Publisher.send) as sent:
         streamreid.run(config)
     gallery = stored(config)
     (start,), (site,) = gallery.recordings.values(), gallery.sites.values()
@@ -57,10 +57,10 @@ def recorded(settings: dict, truth: Truth, pictures: dict[int, list], folder: Pa
     for person, crops in pictures.items():  # the same updates again, without this person's
         alone = config.model_copy(update={"data_dir": folder / str(person)})
         watch(alone, {person: crops})
-        uplink = Uplink(Linker(stored(alone)), Begin(site.space))
+        publisher = Publisher(Linker(stored(alone)), Begin(site.space))
         for call in sent.call_args_list:
-            uplink.send([u for u in call.args[1] if owners[u.tracklet.key] != person])
-        false.append(len(uplink.linker.gallery.alerts))
+            publisher.send([u for u in call.args[1] if owners[u.tracklet.key] != person])
+        false.append(len(publisher.linker.gallery.alerts))
     return {
         "watches": len(pictures),
         "people found": len({person for person, right, _ in alerts if right}),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamreid.arrays import unit
+from streamreid.core.arrays import unit
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Space, Tracklet, pack
+from streamreid.gallery.records import EmbeddingSpace, Tracklet, pack
 from streamreid.gallery.site import SITE_WIDE, Site
 
 SIZE, CAMERAS, VISITS = 256, 16, 4
@@ -48,7 +48,7 @@ def tracklets(
             )
 
 
-def fill(gallery: Gallery, space: Space, people: int, seconds: float) -> None:
+def fill(gallery: Gallery, space: EmbeddingSpace, people: int, seconds: float) -> None:
     """Store people who are already linked, seen over the last so many seconds."""
     gallery.refresh()
     casts = np.random.default_rng(0).standard_normal((CAMERAS, SIZE)) * 0.3 / (1.2 * SIZE**0.5)

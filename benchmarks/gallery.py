@@ -28,19 +28,19 @@ import numpy as np
 import psutil
 from msgspec.structs import replace
 
-from streamreid.alerts.sentry import Sentry
+from streamreid.alerts.evaluator import WatchEvaluator
+from streamreid.core.samples import calibration_crops
 from streamreid.gallery.entries import Begin, Update
-from streamreid.gallery.query import Query, likelihoods, say
 from streamreid.gallery.records import encode
-from streamreid.pipeline.linker import Linker
-from streamreid.pipeline.models import Models
-from streamreid.samples import calibration_crops
+from streamreid.linking.linker import Linker
+from streamreid.models.selection import Models
+from streamreid.search.query import Query, likelihoods, say
 from streamreid.video.pictures import to_jpeg
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.pipeline.live import stored
 from tests.servers import RedisServer, cli, free_port, start_cli, wait_for
 from tests.web.site import token
+from tests.worker.live import stored
 
 DAY_S, SEARCHES = 86400, 60
 
@@ -179,12 +179,12 @@ def watches(folder: Path, given: argparse.Namespace) -> dict:
         for number, crop in enumerate(calibration_crops(1000, (160, 64))):
             operator.add_watch(str(number), [crop])
 
-    def timed(sentry: Sentry, keys: set[str], check=Sentry.check) -> None:
+    def timed(sentry: WatchEvaluator, keys: set[str], check=WatchEvaluator.check) -> None:
         started = time.thread_time()
         check(sentry, keys)
         spent.append(time.thread_time() - started)
 
-    with patch.object(Sentry, "check", timed):
+    with patch.object(WatchEvaluator, "check", timed):
         total = streamreid.run(config).cpu_seconds
     return {"added processor time, %": round(100 * sum(spent) / (total - sum(spent)), 1)}
 

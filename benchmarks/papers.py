@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 import streamreid
-from streamreid.yaml_files import read_yaml
+from streamreid.core.yaml_files import read_yaml
 from trainer.evaluation.protocol import Methods, evaluate
 from trainer.recipe import Recipe
 from trainer.training import train

@@ -12,7 +12,7 @@ import streamreid  # isort: skip  # noqa: F401  (the peer inherits its opt-outs)
 
 import av
 
-from streamreid.environment import cache_dir
+from streamreid.core.environment import cache_dir
 from trainer.evaluation.tracks import score_run
 
 TUNED = ("--runtime", "openvino-int8", "--stride", 5, "--cache", cache_dir() / "peer")

@@ -25,17 +25,17 @@ from streamreid.appearance.descriptors import Describer, pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.query import Query
-from streamreid.gallery.records import Space, Tracklet, pack
-from streamreid.gallery.search import Filter, Index
+from streamreid.gallery.records import EmbeddingSpace, Tracklet, pack
 from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE
 from streamreid.gallery.watch_records import View
-from streamreid.pipeline.linker import Linker
-from streamreid.pipeline.models import Models
-from streamreid.pipeline.uplink import Uplink
+from streamreid.linking.linker import Linker
+from streamreid.models.selection import Models
+from streamreid.search.index import Filter, Index
+from streamreid.search.query import Query
 from streamreid.store import open_store
 from streamreid.video.pictures import read_picture
+from streamreid.worker.publisher import Publisher
 
 FALSE_DETECTION = 0
 BATCH_S = 30.0  # tracklets that start within this time reach the linker together
@@ -50,7 +50,7 @@ def outputs(model: Path | None, paths: tuple[Path, ...]) -> list[np.ndarray]:
     return in_batches(lambda some: encoder.outputs([read_picture(p) for p in some]), paths)
 
 
-def describe(folder: Path, config: streamreid.Config) -> tuple[Space, Described]:
+def describe(folder: Path, config: streamreid.Config) -> tuple[EmbeddingSpace, Described]:
     lines = [json.loads(line) for line in (folder / "tracklets.jsonl").read_text().splitlines()]
     with tempfile.TemporaryDirectory() as empty:
         encoder, space = Models(config, Gallery(open_store(Path(empty)))).open(None)
@@ -79,7 +79,7 @@ def describe(folder: Path, config: streamreid.Config) -> tuple[Space, Described]
 
 
 def replay(
-    space: Space,
+    space: EmbeddingSpace,
     described: Described,
     truth: dict[str, int],
     settings: LinkSettings,
@@ -90,7 +90,9 @@ def replay(
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery(open_store(Path(folder)))
         index = Index(gallery)
-        uplink = Uplink(Linker(gallery, replace(settings, learn_topology=False)), Begin(space))
+        publisher = Publisher(
+            Linker(gallery, replace(settings, learn_topology=False)), Begin(space)
+        )
         for _, group in itertools.groupby(
             enumerate(described), lambda item: item[1][0].start // BATCH_S
         ):
@@ -103,8 +105,8 @@ def replay(
                     and gallery.members
                 ):
                     searches.append(search(gallery, index, crop, truth[tracklet.run], truth))
-            uplink.send([Update(tracklet) for _, (tracklet, _) in batch])
-        uplink.finish()
+            publisher.send([Update(tracklet) for _, (tracklet, _) in batch])
+        publisher.finish()
     links = [(t.person, truth[t.run]) for t in gallery.tracklets.values()]
     return pairwise(links) | ({"bands": bands(np.array(searches))} if searches else {})
 
@@ -116,10 +118,10 @@ def search(
     (site,) = gallery.sites.values()
     index.catch_up()
     query = Query.of([View(SITE_WIDE, pack(crop), 1.0)], site)
-    chances = index.by_likeness(site, query, index.admitted(Filter()))
-    best = int(np.nanargmax(chances))
+    probabilities = index.by_likeness(site, query, index.admitted(Filter()))
+    best = int(np.nanargmax(probabilities))
     shown = Counter(truth[t.run] for t in gallery.members[index.people[best]].values())
-    return float(chances[best]), shown.most_common(1)[0][0] == who
+    return float(probabilities[best]), shown.most_common(1)[0][0] == who
 
 
 def pairwise(links: list[tuple[int | None, int]]) -> dict[str, object]:

@@ -27,8 +27,8 @@ import psutil
 from streamreid.store.redis_store import LEASE, VERSION
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from tests.pipeline.live import stored
 from tests.servers import MediaServer, RedisServer, WebhookServer, free_port, wait_for
+from tests.worker.live import stored
 
 VIDEOS = ("terrace/c0", "terrace/c1", "campus/c0", "campus/c1", "campus/c2") * 2
 WORKERS = {"first": range(6), "second": range(6, 8)}

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.appearance.crops import box_quality, cut
-from streamreid.arrays import iou
+from streamreid.core.arrays import iou
+from streamreid.core.observations import Detections
 from streamreid.gallery.records import Tracklet
-from streamreid.observations import Detections
 from streamreid.tracking.mot_files import corners, read_rows
 from streamreid.video.recording import Recording
 

@@ -23,9 +23,9 @@ import gallery as galleries
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from streamreid.core.samples import calibration_crops, sample_picture
 from streamreid.gallery.records import encode, harvest_key
 from streamreid.output.report import write_report
-from streamreid.samples import calibration_crops, sample_picture
 from streamreid.tracking.mot_files import read_rows
 from streamreid.video.pictures import to_jpeg
 

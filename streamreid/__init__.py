@@ -3,36 +3,42 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from streamreid import environment
+from streamreid.core import environment
 
 environment.prepare()
 
 if TYPE_CHECKING:
+    from streamreid.api.doctor import doctor
+    from streamreid.api.embedding import embed
     from streamreid.api.lookup import Lookup, Match
     from streamreid.api.operator import Operator
+    from streamreid.api.running import run
     from streamreid.api.shelf import Shelf
-    from streamreid.cluster.running import run
     from streamreid.config import Camera, Config, load_config
-    from streamreid.errors import InputError, ModelError, NotFoundError, StoreError, StreamReidError
+    from streamreid.core.errors import (
+        InputError,
+        ModelError,
+        NotFoundError,
+        StoreError,
+        StreamReidError,
+    )
     from streamreid.gallery.people import Person, Sighting
     from streamreid.gallery.watch_records import Alert, Watch
-    from streamreid.pipeline.doctor import doctor
-    from streamreid.pipeline.embedding import embed
     from streamreid.status import CameraStatus, Summary
     from streamreid.tracking.offline import track_file
 
 _HOMES = {
     "config": ("Camera", "Config", "load_config"),
-    "errors": ("InputError", "ModelError", "NotFoundError", "StoreError", "StreamReidError"),
+    "core.errors": ("InputError", "ModelError", "NotFoundError", "StoreError", "StreamReidError"),
     "gallery.people": ("Person", "Sighting"),
     "gallery.watch_records": ("Alert", "Watch"),
     "api.lookup": ("Lookup", "Match"),
     "api.operator": ("Operator",),
     "api.shelf": ("Shelf",),
-    "pipeline.doctor": ("doctor",),
-    "pipeline.embedding": ("embed",),
+    "api.doctor": ("doctor",),
+    "api.embedding": ("embed",),
     "status": ("CameraStatus", "Summary"),
-    "cluster.running": ("run",),
+    "api.running": ("run",),
     "tracking.offline": ("track_file",),
 }
 __all__ = [

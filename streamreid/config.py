@@ -7,11 +7,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 
-from streamreid.environment import default_data_dir
+from streamreid.core.environment import default_data_dir
+from streamreid.core.times import parse_duration
+from streamreid.core.yaml_files import Strict, read_yaml, validated
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.site import Transit
-from streamreid.times import parse_duration
-from streamreid.yaml_files import Strict, read_yaml, validated
 
 MAX_CAMERAS = 1000
 PLAYBACK_FIELDS = ("camera", "start", "end", "start_iso", "end_iso")

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import streamreid  # noqa: F401  (sets the libraries' opt-outs before any of them is imported)
-from tests.gallery.world import World
+from tests.linking.world import World
 from tests.servers import Broker, MediaServer, RedisServer, WebhookServer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

@@ -7,7 +7,7 @@ import pytest
 import streamreid
 from streamreid import InputError, load_config
 from streamreid.cli.sources import with_sources
-from streamreid.times import future_moment, past_span
+from streamreid.core.times import future_moment, past_span
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 

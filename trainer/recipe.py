@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from streamreid.appearance.info import Architecture
-from streamreid.yaml_files import Strict, read_yaml, validated
+from streamreid.core.yaml_files import Strict, read_yaml, validated
 
 
 class ImageSet(Strict):

@@ -11,7 +11,7 @@ from torch import distributed
 from streamreid.appearance.info import Architecture, ModelInfo, read_info
 from streamreid.appearance.model_file import load_model, save_model
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from trainer.data.batches import load_set
 from trainer.evaluation.plots import plot_curves
 from trainer.recipe import AttributeTriplets, Recipe, Supervised

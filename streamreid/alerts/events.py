@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from streamreid.errors import InputError, NotFoundError
+from streamreid.core.errors import InputError, NotFoundError
+from streamreid.core.hashing import text_id
+from streamreid.core.times import iso
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import visits_of
 from streamreid.gallery.watch_records import STANDING, Alert, State
-from streamreid.hashing import text_id
-from streamreid.times import iso
 
 MAX_PATH = 50  # the latest sightings
 

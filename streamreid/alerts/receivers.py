@@ -13,7 +13,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from streamreid.config import Mqtt, Webhook
-from streamreid.hashing import text_id
+from streamreid.core.hashing import text_id
 
 TIMEOUT_S = 5.0
 

@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.gallery.evidence import seen_together
-from streamreid.gallery.people import attribute_chances, witnesses_of
-from streamreid.gallery.query import SETTINGS, Query, doubt, likelihoods, say
+from streamreid.core.arrays import Floats
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
+from streamreid.gallery.exclusion import seen_together
+from streamreid.gallery.people import attribute_probabilities, representatives_of
 from streamreid.gallery.records import Tracklet, seen_in
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Hours, Watch
-from streamreid.vocabulary import PETA_ATTRIBUTES
+from streamreid.search.query import SETTINGS, Query, capped_weights, doubt, likelihoods
 
 
 class Watchlist:
@@ -34,29 +34,31 @@ class Watchlist:
 
     def by_looks(self, people: list[list[Tracklet]], crowd: int) -> Floats:
         """(people, watches) probabilities. Each person has a tracklet in this space."""
-        chances = np.ones((len(people), len(self.watches)), np.float32)
+        probabilities = np.ones((len(people), len(self.watches)), np.float32)
         if self._queries:
-            groups = [witnesses_of(seen_in(self.site.space.id, own)) for own in people]
+            groups = [representatives_of(seen_in(self.site.space.id, own)) for own in people]
             tracklets = [t for group in groups for t in group]
             weights = np.array([[t.weight] for t in tracklets], np.float32)
             cosines = self.site.vectors(tracklets) @ self._queries.vector.T
             ratios = likelihoods(self.site, cosines, weights, self._queries.trust)
             owners = np.repeat(np.eye(len(groups), dtype=np.float32), list(map(len, groups)), 1)
-            ratios = owners @ ratios / (owners @ say(weights))
+            ratios = owners @ ratios / (owners @ capped_weights(weights))
             # A watch is for one person, so those who were seen together compete for it.
             rivals = np.zeros((len(groups),) * 2, np.float32)
             for first, second in seen_together(groups, SETTINGS.together_s):
                 rivals[first, second] = rivals[second, first] = first != second
-            chances[:, : ratios.shape[1]] = ratios / (
+            probabilities[:, : ratios.shape[1]] = ratios / (
                 ratios + doubt(crowd, crowd) + rivals @ ratios
             )
-        return chances
+        return probabilities
 
     def by_attributes(self, people: list[list[Tracklet]]) -> Floats:
         logs = np.full((len(people), len(PETA_ATTRIBUTES)), -30, np.float32)
         for row, own in enumerate(people if self._by_attributes.any() else ()):
-            if len(chances := attribute_chances(witnesses_of(own))) == len(PETA_ATTRIBUTES):
-                logs[row] = np.log(chances + 1e-12)
+            if len(probabilities := attribute_probabilities(representatives_of(own))) == len(
+                PETA_ATTRIBUTES
+            ):
+                logs[row] = np.log(probabilities + 1e-12)
         return np.asarray(np.exp(logs @ self._attributes))
 
 

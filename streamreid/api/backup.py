@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from streamreid.api.session import Session
-from streamreid.errors import InputError, StoreError
-from streamreid.files import replacing
+from streamreid.core.errors import InputError, StoreError
+from streamreid.core.files import replacing
 from streamreid.gallery.entries import Marker
 from streamreid.gallery.gallery import HEAD
 from streamreid.gallery.records import FORMAT_VERSION, Head, decode, encode

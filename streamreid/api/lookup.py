@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamreid.api.session import Session
-from streamreid.arrays import Bools, Image
-from streamreid.errors import InputError, ModelError
+from streamreid.core.arrays import Bools, Image
+from streamreid.core.errors import InputError, ModelError
+from streamreid.core.times import iso
+from streamreid.core.vocabulary import PETA_ATTRIBUTES, attribute_named
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import Person, Sighting, describe_person
-from streamreid.gallery.query import Query
 from streamreid.gallery.records import pack, seen_in
-from streamreid.gallery.search import Filter, Index, best
 from streamreid.gallery.site import SITE_WIDE, Site
 from streamreid.gallery.watch_records import STANDING, Alert, View, Watch
+from streamreid.search.index import Filter, Index, best
+from streamreid.search.query import Query
 from streamreid.status import SILENT, CameraStatus, read_statuses
-from streamreid.times import iso
-from streamreid.vocabulary import PETA_ATTRIBUTES, attribute_named
 
 if TYPE_CHECKING:
     from streamreid.api.photos import Found, Picture
@@ -165,7 +165,9 @@ class Lookup(Session):
     def _rank(self, target: Target, where: Filter, limit: int) -> list[Match]:
         with self.reading() as gallery:
             index, admitted = self._admitted(where)
-            chances = index.by_attributes([PETA_ATTRIBUTES.index(a) for a in target.attributes])
+            probabilities = index.by_attributes(
+                [PETA_ATTRIBUTES.index(a) for a in target.attributes]
+            )
             site = gallery.sites.get(target.space or "")
             if target.views and admitted.any():
                 looks = (
@@ -182,13 +184,13 @@ class Lookup(Session):
                     log.warning("%d people were stored by another model, and not compared", missed)
                 if target.person:  # ahead of any look-alike whose probability rounds to 1
                     looks[index.place_of(gallery.resolve(target.person))] = 1 + 1e-9
-                chances *= looks
-            places = best(chances, admitted, limit)
+                probabilities *= looks
+            places = best(probabilities, admitted, limit)
             calibrated = bool(site and site.calibration)
             return [
                 Match(describe_person(gallery, person), min(chance, 1.0), calibrated)
                 for person, chance in zip(
-                    index.people[places].tolist(), chances[places].tolist(), strict=True
+                    index.people[places].tolist(), probabilities[places].tolist(), strict=True
                 )
             ]
 

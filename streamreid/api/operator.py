@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from streamreid.api.lookup import Lookup, Match, Target
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from streamreid.gallery import entries
 from streamreid.gallery.records import AuditEntry
-from streamreid.gallery.search import Filter
 from streamreid.gallery.watch_records import Hours, Watch
+from streamreid.search.index import Filter
 
 if TYPE_CHECKING:
     from streamreid.api.photos import Picture
@@ -124,7 +124,7 @@ class Operator(Lookup):
                 tracklets = sorted(gallery.tracklets_of(target.person), key=lambda t: -t.weight)
             keys = [t.key for t in tracklets[:PICTURES_OF_A_PERSON]]
             return tuple(filter(None, self.store.blobs(keys)))
-        from streamreid.scaling import fit
+        from streamreid.core.scaling import fit
         from streamreid.video.pictures import to_jpeg
 
         return tuple(to_jpeg(fit(crop, PICTURE_HW), 92) for crop in target.crops)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.appearance.crops import cut
-from streamreid.arrays import Image, area
 from streamreid.config import Config
+from streamreid.core.arrays import Image, area
+from streamreid.core.errors import InputError
 from streamreid.detection import Detector, open_detector
-from streamreid.errors import InputError
 from streamreid.video.pictures import read_picture
 
 LONGEST_SIDE = 2000  # a larger JPEG is decoded at a fraction of its size

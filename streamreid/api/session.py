@@ -11,18 +11,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from streamreid.config import Config
-from streamreid.errors import InputError, NotFoundError, StoreError
+from streamreid.core.errors import InputError, NotFoundError, StoreError
 from streamreid.gallery.entries import Action, Command, Entry
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Space, decode, encode
-from streamreid.gallery.search import Index
-from streamreid.pipeline.linker import LEASE_S, REFUSALS, Linker
+from streamreid.gallery.records import EmbeddingSpace, decode, encode
+from streamreid.linking.linker import LEASE_S, REFUSALS, Linker
+from streamreid.search.index import Index
 from streamreid.store import open_store
 
 if TYPE_CHECKING:
     from streamreid.api.photos import PersonFinder
     from streamreid.appearance.encoder import Encoder
-    from streamreid.pipeline.models import Models
+    from streamreid.models.selection import Models
 
 PATIENCE_S = 5 * LEASE_S
 MAX_DETAIL = 500
@@ -34,7 +34,7 @@ class Shared:
     def __init__(self, config: Config) -> None:
         self.config, self.lock = config, threading.RLock()
         self.gallery = Gallery(open_store(config.data_dir, config.redis_url))
-        self._opened: tuple[str | None, Encoder, Space] | None = None
+        self._opened: tuple[str | None, Encoder, EmbeddingSpace] | None = None
         self._opening = threading.Lock()
 
     @cached_property
@@ -47,7 +47,7 @@ class Shared:
 
     @cached_property
     def models(self) -> "Models":
-        from streamreid.pipeline.models import Models
+        from streamreid.models.selection import Models
 
         return Models(self.config, self.gallery)
 
@@ -57,7 +57,7 @@ class Shared:
 
         return PersonFinder(self.config)
 
-    def encoder(self) -> tuple["Encoder", Space]:
+    def encoder(self) -> tuple["Encoder", EmbeddingSpace]:
         """The model in use, as of the last reading."""
         with self._opening:
             if not self._opened or self._opened[0] != self.models.current:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from streamreid.api.session import Session
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
-from streamreid.errors import InputError, NotFoundError
+from streamreid.core.errors import InputError, NotFoundError
+from streamreid.core.hashing import file_id
 from streamreid.gallery.entries import AddModel, Embedded, Marker, UseModels
 from streamreid.gallery.records import StoredModel, encode
 from streamreid.gallery.settings import Policy
-from streamreid.hashing import file_id
-from streamreid.pipeline.reembedding import Reembedder
+from streamreid.models.reembedding import Reembedder
 from streamreid.status import read_statuses
 
 MAX_MODEL_BYTES = 200_000_000

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from streamreid.api.lookup import Match
 from streamreid.config import Config
+from streamreid.core.times import iso
 from streamreid.gallery.people import Person, Sighting
 from streamreid.gallery.records import AuditEntry
 from streamreid.gallery.watch_records import Watch
-from streamreid.times import iso
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 PERSON_COLUMNS = ("person", "cameras", "first_seen", "last_seen", "attributes", "held")

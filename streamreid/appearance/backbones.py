@@ -9,7 +9,7 @@ import torchvision
 from torch import Tensor, nn
 
 from streamreid.appearance.info import Architecture
-from streamreid.errors import ModelError, first_line
+from streamreid.core.errors import ModelError, first_line
 
 TORCHVISION = "torchvision:"
 

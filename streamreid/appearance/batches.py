@@ -6,8 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.environment import usable_cores
+from streamreid.core.arrays import Floats
+from streamreid.core.environment import usable_cores
 
 BATCH = 32
 Item = TypeVar("Item")

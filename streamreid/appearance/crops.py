@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from streamreid.arrays import Floats, Image, area, intersection
-from streamreid.observations import Detections
+from streamreid.core.arrays import Floats, Image, area, intersection
+from streamreid.core.observations import Detections
 
 GOOD_HEIGHT_PX = 64
 BORDER_SHARE = 0.01

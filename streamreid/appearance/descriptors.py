@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from streamreid.appearance.info import ModelInfo
-from streamreid.arrays import Floats, sigmoid, unit
+from streamreid.core.arrays import Floats, sigmoid, unit
 
 Descriptor = Literal["fused", "embedding", "attributes"]
 Pooling = Literal["avg", "max", "avg+max"]

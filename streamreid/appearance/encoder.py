@@ -10,12 +10,12 @@ import numpy as np
 from streamreid.appearance.crops import box_quality, cut, sharpness
 from streamreid.appearance.descriptors import Describer, Descriptor
 from streamreid.appearance.info import DEFAULT_MODEL, InputStyle, ModelInfo, read_info
-from streamreid.arrays import Floats, Image
-from streamreid.errors import ModelError
-from streamreid.hashing import file_id
-from streamreid.observations import Detections, Look
-from streamreid.runtime import Array, Blueprint, Device, Runner, open_runner
-from streamreid.samples import calibration_crops
+from streamreid.core.arrays import Floats, Image
+from streamreid.core.errors import ModelError
+from streamreid.core.hashing import file_id
+from streamreid.core.observations import CropFeatures, Detections
+from streamreid.core.samples import calibration_crops
+from streamreid.runtime import Array, Device, ModelSpec, Runner, open_runner
 
 if TYPE_CHECKING:
     import torch
@@ -41,10 +41,10 @@ class Encoder:
             self._runner, self.info, self.model_id = open_foreign(self._path, style)
         else:
             self.info, self.model_id = describe_model(self._path)
-            self._runner = open_runner(blueprint(self._path), device)
+            self._runner = open_runner(model_spec(self._path), device)
         if descriptor == "attributes":
             self.require_attributes()
-        self.input_hw, self.toolbox = self.info.architecture.input_hw, self._runner.toolbox
+        self.input_hw, self.backend = self.info.architecture.input_hw, self._runner.backend
         self._describe = Describer(self.info, descriptor)
 
     def require_attributes(self) -> None:
@@ -57,9 +57,9 @@ class Encoder:
 
     def outputs(self, crops_rgb: Sequence[Image]) -> list[Floats]:
         """The network's (N, E) embeddings and (N, A) attribute logits, for crops of any size."""
-        batch = self.toolbox.resize(list(map(self.toolbox.upload, crops_rgb)), self.input_hw)
+        batch = self.backend.resize(list(map(self.backend.upload, crops_rgb)), self.input_hw)
         # The mean of a crop and its mirror image matches better than either.
-        both = zip(self._run(batch), self._run(self.toolbox.mirror(batch)), strict=True)
+        both = zip(self._run(batch), self._run(self.backend.mirror(batch)), strict=True)
         return [(one + other) / 2 for one, other in both]
 
     def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
@@ -69,13 +69,13 @@ class Encoder:
 
     def glance(self, crops_rgb: Sequence[Array], mirrored: bool) -> tuple[Floats, Floats, Image]:
         """As `encode`, but one way round, of uploaded crops, and with the crops as resized."""
-        batch = self.toolbox.resize(crops_rgb, self.input_hw)
-        embeddings, logits = self._run(self.toolbox.mirror(batch) if mirrored else batch)
-        return self._describe(embeddings, logits), logits, self.toolbox.download(batch)
+        batch = self.backend.resize(crops_rgb, self.input_hw)
+        embeddings, logits = self._run(self.backend.mirror(batch) if mirrored else batch)
+        return self._describe(embeddings, logits), logits, self.backend.download(batch)
 
     def _run(self, batch_rgb: Array) -> list[Floats]:
         embeddings, *rest = (
-            self.toolbox.download(output).reshape(len(batch_rgb), -1)
+            self.backend.download(output).reshape(len(batch_rgb), -1)
             for output in self._runner(batch_rgb)[: 2 if self.info.architecture.attributes else 1]
         )
         return [embeddings, rest[0] if rest else embeddings[:, :0]]
@@ -90,14 +90,14 @@ def describe_model(path: Path, style: InputStyle = "imagenet") -> tuple[ModelInf
     return read_info(path), file_id(path)
 
 
-def blueprint(path: Path) -> Blueprint:
+def model_spec(path: Path) -> ModelSpec:
     def build() -> "torch.nn.Module":
         from streamreid.appearance.model_file import load_model
 
         return load_model(path)
 
     input_hw = read_info(path).architecture.input_hw
-    return Blueprint(f"appearance-{file_id(path)}", build, lambda: calibration_crops(128, input_hw))
+    return ModelSpec(f"appearance-{file_id(path)}", build, lambda: calibration_crops(128, input_hw))
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,19 +105,19 @@ class FrameLooker:
     """The tracker's appearance callback for one frame."""
 
     encoder: Encoder
-    picture_rgb: Array  # uploaded by the encoder's toolbox
+    picture_rgb: Array  # uploaded by the encoder's backend
     mirrored: bool = False  # frames take turns, so a tracklet gets both ways at the cost of one
 
     def quality(self, detections: Detections) -> Floats:
         return box_quality(detections, tuple(self.picture_rgb.shape))
 
-    def look(self, boxes_xyxy: Floats, quality: Floats) -> list[Look]:
+    def look(self, boxes_xyxy: Floats, quality: Floats) -> list[CropFeatures]:
         if not len(boxes_xyxy):
             return []
         crops = [cut(self.picture_rgb, box) for box in boxes_xyxy]
         seen = zip(*self.encoder.glance(crops, self.mirrored), quality.tolist(), strict=True)
         # A copy, so that one crop that is kept does not hold on to the whole batch.
         return [
-            Look(descriptor, logits, promise * sharpness(crop), crop.copy())
+            CropFeatures(descriptor, logits, promise * sharpness(crop), crop.copy())
             for descriptor, logits, crop, promise in seen
         ]

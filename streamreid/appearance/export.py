@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from streamreid.appearance.model_file import load_model
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 
 OUTPUTS = ["embedding", "attribute_logits"]
 

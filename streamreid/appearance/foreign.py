@@ -12,8 +12,8 @@ from streamreid.appearance.info import (
     InputStyle,
     ModelInfo,
 )
-from streamreid.errors import ModelError
-from streamreid.hashing import file_id, text_id
+from streamreid.core.errors import ModelError
+from streamreid.core.hashing import file_id, text_id
 from streamreid.runtime.openvino_runner import OpenVinoRunner
 
 USUAL_HW = (256, 128)

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from streamreid.calibration import Calibration
-from streamreid.errors import ModelError, describe_invalid
-from streamreid.vocabulary import PETA_ATTRIBUTES
+from streamreid.core.calibration import Calibration
+from streamreid.core.errors import ModelError, describe_invalid
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
 
 FORMAT_VERSION = 1
 METADATA_KEY = "streamreid"

@@ -6,8 +6,8 @@ from safetensors.torch import load_file, save_file
 
 from streamreid.appearance.info import METADATA_KEY, ModelInfo, read_info
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.errors import ModelError, first_line
-from streamreid.files import replacing
+from streamreid.core.errors import ModelError, first_line
+from streamreid.core.files import replacing
 
 
 def save_model(network: AttributeNetwork, info: ModelInfo, path: Path) -> None:

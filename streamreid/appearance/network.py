@@ -78,7 +78,7 @@ class AttributeNetwork(nn.Module):
     def attribute_layers(self) -> nn.Sequential:
         return nn.Sequential(self.attribute_hidden, self.attribute_logits)
 
-    def attribute_chances(self, features: Tensor) -> Tensor:
+    def attribute_probabilities(self, features: Tensor) -> Tensor:
         return self.attribute_layers()(features).sigmoid()
 
     def forward(self, crops_rgb: Tensor) -> tuple[Tensor, Tensor]:

@@ -20,8 +20,8 @@ from streamreid.cli.terminal import (
     stop_on_signals,
 )
 from streamreid.cli.training import model_app
-from streamreid.errors import InputError
-from streamreid.times import iso, readable
+from streamreid.core.errors import InputError
+from streamreid.core.times import iso, readable
 
 if TYPE_CHECKING:
     from streamreid.config import Config

@@ -7,10 +7,10 @@ from typing import NoReturn
 
 import typer
 
-from streamreid.cli import adapting, keeping, looking, running, serving, training, watching
+from streamreid.cli import adapting, gallery, running, search, serving, training, watching
 from streamreid.cli.terminal import messages, show_logs
-from streamreid.environment import collect_rarely
-from streamreid.errors import StreamReidError
+from streamreid.core.environment import collect_rarely
+from streamreid.core.errors import StreamReidError
 
 app = typer.Typer(
     help="Follow people across cameras.",
@@ -22,12 +22,12 @@ app = typer.Typer(
 for command in (
     running.demo,
     running.run,
-    looking.people,
-    looking.search,
+    search.people,
+    search.search,
     watching.alerts,
-    keeping.forget,
+    gallery.forget,
     serving.serve,
-    looking.cameras,
+    search.cameras,
     adapting.harvest,
     adapting.adapt,
     running.track,
@@ -38,7 +38,7 @@ for command in (
 app.command()(training.train)
 app.command("eval")(training.evaluate)
 app.add_typer(watching.watch_app, name="watch")
-app.add_typer(keeping.gallery_app, name="gallery")
+app.add_typer(gallery.gallery_app, name="gallery")
 app.add_typer(serving.token_app, name="token")
 app.add_typer(training.model_app, name="model")
 

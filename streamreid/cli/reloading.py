@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from streamreid.config import Camera, load_config
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from streamreid.config import Config
-from streamreid.errors import InputError
-from streamreid.hashing import text_id
+from streamreid.core.errors import InputError
+from streamreid.core.hashing import text_id
+from streamreid.core.yaml_files import expand, validated
 from streamreid.video.source import LiveSource, parse_source
-from streamreid.yaml_files import expand, validated
 
 NAMED = re.compile(r"([^=/\\:@]+)=(.*)", re.DOTALL)
 

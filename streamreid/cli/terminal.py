@@ -16,7 +16,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from streamreid.times import iso
+from streamreid.core.times import iso
 
 if TYPE_CHECKING:
     from streamreid.status import CameraStatus

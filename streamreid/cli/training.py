@@ -8,7 +8,7 @@ from typer import Argument, Option, Typer
 from streamreid.cli.configured import ENCODER, configured
 from streamreid.cli.options import AsJson
 from streamreid.cli.terminal import messages, print_json, print_table, step_progress
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 
 if TYPE_CHECKING:
     from streamreid.config import Config

@@ -8,11 +8,11 @@ from typer import Argument, Option, Typer
 
 import streamreid
 from streamreid.cli.configured import GALLERY, NETWORKS, configured
-from streamreid.cli.looking import print_matches
 from streamreid.cli.options import AsCsv, AsJson, Attributes, Images, PersonId, Pick
+from streamreid.cli.search import print_matches
 from streamreid.cli.terminal import messages, print_csv, print_json, print_table, stop_on_signals
-from streamreid.times import future_moment, parse_moment, readable
-from streamreid.vocabulary import listed, phrase
+from streamreid.core.times import future_moment, parse_moment, readable
+from streamreid.core.vocabulary import listed, phrase
 
 if TYPE_CHECKING:
     from streamreid.config import Config

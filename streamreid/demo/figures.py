@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from streamreid.arrays import Image
-from streamreid.samples import sample_picture
+from streamreid.core.arrays import Image
+from streamreid.core.samples import sample_picture
 
 Colour = tuple[int, int, int]
 

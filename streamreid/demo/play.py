@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.api.lookup import Lookup
-from streamreid.arrays import iou
-from streamreid.cluster.running import run
+from streamreid.api.running import run
 from streamreid.config import Camera, Config, Delivery
+from streamreid.core.arrays import iou
 from streamreid.demo.scene import Scene, demo_scene
-from streamreid.pipeline.worker import Progress
 from streamreid.tracking.mot_files import corners, read_rows
+from streamreid.worker.worker import Progress
 
 
 @dataclass(frozen=True, slots=True)

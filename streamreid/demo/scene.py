@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from streamreid.arrays import Floats, Image
+from streamreid.core.arrays import Floats, Image
 from streamreid.demo.figures import Colour, Outfit, sprite
 from streamreid.tracking.mot_files import write_tracks
 from streamreid.video.writer import VideoWriter

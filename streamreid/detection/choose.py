@@ -4,12 +4,12 @@ import logging
 import re
 from pathlib import Path
 
+from streamreid.core.environment import cache_dir
+from streamreid.core.errors import ModelError
+from streamreid.core.files import replacing
 from streamreid.detection.detector import Detector
 from streamreid.detection.hub import HubDetector
 from streamreid.detection.yolo import YoloDetector
-from streamreid.environment import cache_dir
-from streamreid.errors import ModelError
-from streamreid.files import replacing
 from streamreid.runtime import Device
 
 DEFAULT_DETECTOR = "yolo26n.pt"

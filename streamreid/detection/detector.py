@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamreid.arrays import Image
-from streamreid.observations import Detections
+from streamreid.core.arrays import Image
+from streamreid.core.observations import Detections
 from streamreid.runtime import Array, Runner
 
 MIN_SCORE = 0.1  # weak boxes still carry a track through an occlusion
@@ -25,12 +25,12 @@ class Detector(ABC):
 
     def __init__(self, name: str, runner: Runner, max_side: int) -> None:
         self.name = name
-        self.batch_size, self.toolbox = runner.batch_size, runner.toolbox
+        self.batch_size, self.backend = runner.batch_size, runner.backend
         self._runner, self._max_side = runner, max_side
 
     def detect(self, pictures_rgb: Sequence[Image]) -> list[Detections]:
         """Find the people in each picture."""
-        return self.detect_uploaded([self.toolbox.upload(picture) for picture in pictures_rgb])
+        return self.detect_uploaded([self.backend.upload(picture) for picture in pictures_rgb])
 
     def detect_uploaded(self, pictures_rgb: Sequence[Array]) -> list[Detections]:
         """Pictures that come to one input size go through as one batch."""
@@ -49,12 +49,12 @@ class Detector(ABC):
         return [found[index] for index in range(len(pictures_rgb))]
 
     def _detect(self, pictures_rgb: list[Array], input_hw: tuple[int, int]) -> list[np.ndarray]:
-        toolbox = self.toolbox
-        outputs = self._runner(toolbox.resize(pictures_rgb, input_hw))
+        backend = self.backend
+        outputs = self._runner(backend.resize(pictures_rgb, input_hw))
         places, boxes, scores = self._decode(outputs, input_hw)
         boxes = boxes.clip(0, 1)
-        kept = toolbox.suppress(boxes, scores, places, DUPLICATE_IOU)
-        return [toolbox.download(column[kept]) for column in (places, boxes, scores)]
+        kept = backend.suppress(boxes, scores, places, DUPLICATE_IOU)
+        return [backend.download(column[kept]) for column in (places, boxes, scores)]
 
     def _input_hw(self, height: int, width: int) -> tuple[int, int]:
         """Never enlarge. Rounding stretches by a few percent, which costs less than padding."""

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 from transformers.utils.logging import disable_progress_bar
 
-from streamreid.errors import ModelError, first_line
+from streamreid.core.errors import ModelError, first_line
 
 
 class PersonTransformer(nn.Module):

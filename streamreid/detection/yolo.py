@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamreid.core.hashing import file_id
+from streamreid.core.samples import calibration_scenes
 from streamreid.detection.detector import MIN_SCORE, Candidates, Detector
-from streamreid.hashing import file_id
-from streamreid.runtime import Array, Blueprint, Device, Toolbox, open_runner
-from streamreid.samples import calibration_scenes
+from streamreid.runtime import Array, ArrayBackend, Device, ModelSpec, open_runner
 
 if TYPE_CHECKING:
     import torch
@@ -26,30 +26,30 @@ class YoloDetector(Detector):
 
             return PersonYolo(weights, STRIDES)
 
-        blueprint = Blueprint(
+        model_spec = ModelSpec(
             f"yolo-{file_id(weights)}",
             build,
             lambda: calibration_scenes(24, (384, 512)),
             any_size=True,
         )
-        super().__init__(blueprint.name, open_runner(blueprint, device), max_side)
+        super().__init__(model_spec.name, open_runner(model_spec, device), max_side)
 
     def _decode(self, outputs: list[Array], input_hw: tuple[int, int]) -> Candidates:
-        xp = self.toolbox.xp
+        xp = self.backend.xp
         sides, logits = outputs  # (N, 4 * bins, anchors), (N, 1, anchors)
         places, likely = xp.where(logits[:, 0] > MIN_LOGIT)
         distances, bins = sides[places, :, likely], sides.shape[1] // 4
         if bins > 1:  # models before YOLO26 give each side as a distribution
             weights = xp.exp(distances.reshape(-1, 4, bins).clip(-60, 60))
-            steps = self.toolbox.upload(np.arange(bins, dtype=np.float32))
+            steps = self.backend.upload(np.arange(bins, dtype=np.float32))
             distances = weights @ steps / weights.sum(-1)
-        centres, cells = _anchors(input_hw, self.toolbox)
+        centres, cells = _anchors(input_hw, self.backend)
         scores = 1 / (1 + xp.exp(-logits[places, 0, likely]))
         return places, centres[likely] + distances * cells[likely], scores
 
 
 @cache
-def _anchors(input_hw: tuple[int, int], toolbox: Toolbox) -> list[Array]:
+def _anchors(input_hw: tuple[int, int], backend: ArrayBackend) -> list[Array]:
     """Each anchor's centre, and one cell outwards: (anchors, 4) xyxy shares of the picture."""
     centres, cells = [], []
     for stride in STRIDES:
@@ -57,4 +57,4 @@ def _anchors(input_hw: tuple[int, int], toolbox: Toolbox) -> list[Array]:
         step = stride / np.array(input_hw[::-1] * 2)
         centres.append((np.stack([columns, rows] * 2, axis=1) + 0.5) * step)
         cells.append(np.broadcast_to(step * (-1, -1, 1, 1), (len(rows), 4)))
-    return [toolbox.upload(np.concatenate(part, dtype=np.float32)) for part in (centres, cells)]
+    return [backend.upload(np.concatenate(part, dtype=np.float32)) for part in (centres, cells)]

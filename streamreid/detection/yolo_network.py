@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import load_checkpoint
 
-from streamreid.errors import ModelError
+from streamreid.core.errors import ModelError
 
 
 class PersonYolo(nn.Module):

@@ -1,1 +1,1 @@
-"""The gallery: tracklets, the people they are linked into, and search."""
+"""The stored records, their retention and their erasure."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from streamreid.gallery.records import Record, Space, Spare, StoredModel, Tracklet
+from streamreid.gallery.records import EmbeddingSpace, Record, Spare, StoredModel, Tracklet
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.watch_records import View, Watch
 
@@ -24,7 +24,7 @@ class Update(Tagged, frozen=True):
 class Begin(Tagged, frozen=True):
     """Comes before a worker's updates. `runs` maps each camera with a recording to its run."""
 
-    space: Space
+    space: EmbeddingSpace
     runs: dict[str, str] = field(default_factory=dict)
     starts: dict[str, float] = field(default_factory=dict)
     policy: Policy | None = None
@@ -43,7 +43,7 @@ class Marker(Tagged, frozen=True):
 class Embedded(Tagged, frozen=True):
     """Descriptors of stored crops, by another model."""
 
-    space: Space
+    space: EmbeddingSpace
     tracklets: dict[str, Spare] = field(default_factory=dict)
     watches: dict[str, View] = field(default_factory=dict)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from streamreid.errors import InputError, NotFoundError
+from streamreid.core.errors import InputError, NotFoundError
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet, harvest_key
 from streamreid.gallery.settings import Policy

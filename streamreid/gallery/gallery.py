@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from streamreid.errors import NotFoundError, StoreError
+from streamreid.core.errors import NotFoundError, StoreError
 from streamreid.gallery.records import (
     FORMAT_VERSION,
     AuditEntry,

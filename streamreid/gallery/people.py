@@ -6,13 +6,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from streamreid.arrays import sigmoid
+from streamreid.core.arrays import sigmoid
+from streamreid.core.vocabulary import without_contradictions
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
-from streamreid.vocabulary import without_contradictions
 
 SAME_VISIT_S = 10.0  # tracklets closer than this in one camera are one sighting
-WITNESSES = 32  # so many of a person's tracklets speak for the rest
+REPRESENTATIVES = 32  # so many of a person's tracklets speak for the rest
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +50,9 @@ class Person:
 def describe_person(gallery: Gallery, person: int) -> Person:
     tracklets = list(gallery.members[person].values())
     names = gallery.sites[tracklets[0].space].space.attribute_names
-    chances = attribute_chances(tracklets)
+    probabilities = attribute_probabilities(tracklets)
     attributes = without_contradictions(
-        names[i] for i in np.argsort(-chances)[: int((chances > 0.5).sum())]
+        names[i] for i in np.argsort(-probabilities)[: int((probabilities > 0.5).sum())]
     )
     sightings = tuple(
         Sighting(
@@ -61,19 +61,19 @@ def describe_person(gallery: Gallery, person: int) -> Person:
             max(t.end for t in visit),
             max(visit, key=lambda t: t.weight).key,
             tuple(t.key for t in visit),
-            all(t.bond for t in visit),
+            all(t.must_link for t in visit),
         )
         for visit in visits_of(tracklets)
     )
     return Person(person, sightings, attributes, any(t.held for t in tracklets))
 
 
-def witnesses_of(tracklets: Iterable[Tracklet]) -> list[Tracklet]:
+def representatives_of(tracklets: Iterable[Tracklet]) -> list[Tracklet]:
     """The latest few. A store gives a person's tracklets back in no particular order."""
-    return sorted(tracklets, key=attrgetter("end"))[-WITNESSES:]
+    return sorted(tracklets, key=attrgetter("end"))[-REPRESENTATIVES:]
 
 
-def attribute_chances(tracklets: list[Tracklet]) -> np.ndarray:
+def attribute_probabilities(tracklets: list[Tracklet]) -> np.ndarray:
     tracklets = [t for t in tracklets if t.attributes_f16]
     if not tracklets:
         return np.empty(0)

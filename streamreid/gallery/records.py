@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from streamreid.arrays import Floats
-from streamreid.calibration import Calibration
-from streamreid.errors import StoreError
+from streamreid.core.arrays import Floats
+from streamreid.core.calibration import Calibration
+from streamreid.core.errors import StoreError
 
 FORMAT_VERSION = 1
 
@@ -18,7 +18,7 @@ class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     pass
 
 
-class Space(Record, frozen=True):
+class EmbeddingSpace(Record, frozen=True):
     """Descriptors can be compared only within one model, kind of descriptor and pooling."""
 
     id: str
@@ -57,8 +57,9 @@ class Tracklet(Record, frozen=True):
     founded: int | None = None  # the person id that was made for this tracklet
     stored_at: float = 0.0
     spares: tuple[tuple[str, Spare], ...] = ()  # by space, the newest last
-    bond: int = 0  # an operator said that tracklets with one bond are one person
-    rifts: tuple[int, ...] = ()  # an operator said that n and -n are different people
+    # An operator said that tracklets with one number are one person; that n and -n are two.
+    must_link: int = msgspec.field(default=0, name="bond")
+    cannot_link: tuple[int, ...] = msgspec.field(default=(), name="rifts")
     held: bool = False  # its person does not expire
     harvested_bytes: int = 0
     alerts: tuple[str, ...] = ()
@@ -98,7 +99,7 @@ class Head(Record, frozen=True):
     format_version: int = 0
     next_person: int = 1
     next_event: int = 1
-    next_serial: int = 1  # for alerts, audit entries, bonds and rifts
+    next_serial: int = 1  # for alerts, audit entries, must-links and cannot-links
 
 
 class AuditEntry(Record, frozen=True):

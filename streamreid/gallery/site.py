@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import field
 
-from streamreid.arrays import Floats, unit
-from streamreid.calibration import Calibration
-from streamreid.gallery.records import Record, Space, Tracklet
+from streamreid.core.arrays import Floats, unit
+from streamreid.core.calibration import Calibration
+from streamreid.gallery.records import EmbeddingSpace, Record, Tracklet
 from streamreid.gallery.watch_records import View
 
 SITE_WIDE = ""  # the centre for a camera that has none of its own, and for a query
@@ -34,7 +34,7 @@ class Transit(Record, frozen=True):
 
 
 class Site(Record, frozen=True):
-    space: Space
+    space: EmbeddingSpace
     centres_f16: dict[str, bytes] = field(default_factory=dict)
     calibration: Calibration | None = None  # None while the model's own is in use
     overlaps: tuple[Overlap, ...] = ()

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from streamreid.arrays import Image
-from streamreid.errors import InputError
+from streamreid.core.arrays import Image
+from streamreid.core.errors import InputError
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import decode, harvest_key
 from streamreid.video.pictures import read_picture
@@ -79,8 +79,8 @@ def from_gallery(gallery: Gallery, latest: int | None = None) -> list[Harvested]
                 t.end,
                 decode(blob, list[bytes]),
                 t.person,
-                t.bond,
-                t.rifts,
+                t.must_link,
+                t.cannot_link,
                 t.clock,
             )
             for t, blob in zip(some, blobs, strict=True)
@@ -110,8 +110,8 @@ def from_folder(folder: Path) -> list[Harvested]:
                     line.end,
                     [folder / image for image in line.images],
                     line.person,
-                    line.bond,
-                    line.rifts,
+                    line.must_link,
+                    line.cannot_link,
                 )
             )
     return sorted(harvest, key=lambda tracklet: (tracklet.start, tracklet.name))

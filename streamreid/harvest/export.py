@@ -8,10 +8,10 @@ import msgspec
 from PIL import Image as Pillow
 from PIL import ImageDraw
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
+from streamreid.core.scaling import fit
+from streamreid.core.times import readable
 from streamreid.harvest.collection import INDEX_FILE, Harvested, Line
-from streamreid.scaling import fit
-from streamreid.times import readable
 
 Layout = Literal["tracklets", "market", "mars"]
 SHEET_TRACKLETS, SHEET_COLUMNS, SHEET_CROPS = 48, 3, 8
@@ -29,7 +29,9 @@ def export(harvest: Sequence[Harvested], folder: Path, layout: Layout) -> int:
             jpeg = picture if isinstance(picture, bytes) else picture.read_bytes()
             (folder / name).write_bytes(jpeg)
         t = tracklet
-        lines.append(Line(t.name, t.camera, t.start, t.end, names, t.person, t.bond, t.rifts))
+        lines.append(
+            Line(t.name, t.camera, t.start, t.end, names, t.person, t.must_link, t.cannot_link)
+        )
     (folder / INDEX_FILE).write_bytes(msgspec.json.Encoder().encode_lines(lines))
     return sum(len(line.images) for line in lines)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from streamreid.arrays import Floats, Image, unit
-from streamreid.observations import Look
+from streamreid.core.arrays import Floats, Image, unit
+from streamreid.core.observations import CropFeatures
 
 MIN_QUALITY = 0.4
 MIN_CROPS, USUAL_CROPS, MAX_CROPS = 3, 8, 24
@@ -17,7 +17,7 @@ MIXED_COSINE = 0.45  # between two parts of a tracklet, as a share of that withi
 FLAT_LEVELS, FLAT_SHARE = 0.12, 0.25
 
 
-def select(looks: Sequence[Look], path: Floats) -> list[Look]:
+def select(looks: Sequence[CropFeatures], path: Floats) -> list[CropFeatures]:
     """Varied, clean looks in time order; none for a doubtful tracklet.
 
     `path` is (N, 5): the time, then an xyxy box.

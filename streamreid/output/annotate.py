@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from streamreid.arrays import Floats, Image
+from streamreid.core.arrays import Floats, Image
 from streamreid.tracking.trails import BOX, FRAME
 from streamreid.video.frames import Frame
 from streamreid.video.recording import Recording

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from streamreid.core.times import readable
+from streamreid.core.vocabulary import in_words
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import describe_person
 from streamreid.output.annotate import colour_of
-from streamreid.times import readable
-from streamreid.vocabulary import in_words
 
 MAX_THUMBNAILS = 12
 

@@ -9,13 +9,13 @@ import numpy as np
 import openvino as ov
 import torch
 
-from streamreid.runtime.runner import Blueprint
+from streamreid.runtime.runner import ModelSpec
 
 
-def convert(blueprint: Blueprint, int8: bool) -> ov.Model:
-    batches = [p[None].transpose(0, 3, 1, 2).astype(np.float32) for p in blueprint.calibration()]
-    shape = [-1, 3, -1, -1] if blueprint.any_size else list(batches[0].shape)
-    module = blueprint.build().eval()
+def convert(model_spec: ModelSpec, int8: bool) -> ov.Model:
+    batches = [p[None].transpose(0, 3, 1, 2).astype(np.float32) for p in model_spec.calibration()]
+    shape = [-1, 3, -1, -1] if model_spec.any_size else list(batches[0].shape)
+    module = model_spec.build().eval()
     # Both tools write to standard output, which belongs to our results.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         with torch.no_grad():
@@ -33,5 +33,5 @@ def convert(blueprint: Blueprint, int8: bool) -> ov.Model:
             nncf.Dataset(batches),
             preset=nncf.QuantizationPreset.MIXED,
             subset_size=len(batches),
-            model_type=nncf.ModelType.TRANSFORMER if blueprint.transformer else None,
+            model_type=nncf.ModelType.TRANSFORMER if model_spec.transformer else None,
         )

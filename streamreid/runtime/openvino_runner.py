@@ -10,10 +10,10 @@ import openvino as ov
 from filelock import FileLock
 from openvino.preprocess import PrePostProcessor
 
-from streamreid.arrays import Floats, Image
-from streamreid.environment import cache_dir, usable_cores
-from streamreid.runtime.runner import Blueprint
-from streamreid.runtime.toolbox import HOST, Toolbox
+from streamreid.core.arrays import Floats, Image
+from streamreid.core.environment import cache_dir, usable_cores
+from streamreid.runtime.backend import HOST, ArrayBackend
+from streamreid.runtime.runner import ModelSpec
 
 BATCH = 4  # a detector spends a third of its time on a small picture just starting its layers
 CACHE_VERSION = 2  # raise it when conversion or calibration changes
@@ -26,10 +26,10 @@ log = logging.getLogger(__name__)
 Shape = tuple[int, ...]
 
 
-def cached_model(blueprint: Blueprint, int8: bool) -> ov.Model:
+def cached_model(model_spec: ModelSpec, int8: bool) -> ov.Model:
     """Convert a network on first use; later calls only read the result, and need no torch."""
     release = ov.get_version().split("-")[0]
-    name = f"{blueprint.name}-{'int8' if int8 else 'float'}-{release}-{CACHE_VERSION}"
+    name = f"{model_spec.name}-{'int8' if int8 else 'float'}-{release}-{CACHE_VERSION}"
     folder = cache_dir() / "compiled" / name
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -37,9 +37,9 @@ def cached_model(blueprint: Blueprint, int8: bool) -> ov.Model:
             if not folder.exists():
                 from streamreid.runtime.conversion import convert
 
-                log.info("Compiling %s for this machine; this happens once", blueprint.name)
+                log.info("Compiling %s for this machine; this happens once", model_spec.name)
                 partial = Path(f"{folder}.partial")
-                ov.save_model(convert(blueprint, int8), partial / "model.xml", False)
+                ov.save_model(convert(model_spec, int8), partial / "model.xml", False)
                 partial.replace(folder)
     return ov.Core().read_model(folder / "model.xml")
 
@@ -47,7 +47,7 @@ def cached_model(blueprint: Blueprint, int8: bool) -> ov.Model:
 class OpenVinoRunner:
     """Fixed shapes run fastest, so it compiles a whole batch, and one picture for what is left."""
 
-    toolbox: Toolbox = HOST
+    backend: ArrayBackend = HOST
 
     def __init__(self, model: ov.Model, batch_size: int = 1) -> None:
         self._model, self.batch_size = model, batch_size

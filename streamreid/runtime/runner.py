@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from streamreid.arrays import Image
-from streamreid.errors import InputError
-from streamreid.runtime.toolbox import Array, Toolbox
+from streamreid.core.arrays import Image
+from streamreid.core.errors import InputError
+from streamreid.runtime.backend import Array, ArrayBackend
 
 if TYPE_CHECKING:
     import torch
@@ -16,7 +16,7 @@ Device = Literal["auto", "cuda", "openvino-int8", "openvino", "torch"]
 
 
 @dataclass(frozen=True, slots=True)
-class Blueprint:
+class ModelSpec:
     """How to make a network. Neither callable is used once it is in the cache."""
 
     name: str  # unique to the weights; names the cached files
@@ -30,10 +30,10 @@ class Runner(Protocol):
     """Safe to call from several threads."""
 
     batch_size: int  # how many pictures are worth giving at once
-    toolbox: Toolbox
+    backend: ArrayBackend
 
     def __call__(self, batch_rgb: Array) -> list[Array]:
-        """Return the network's outputs for an (N, H, W, 3) batch from its toolbox."""
+        """Return the network's outputs for an (N, H, W, 3) batch from its backend."""
 
 
 def resolve_device(device: Device) -> Device:
@@ -55,14 +55,14 @@ def _has_cuda() -> bool:
     return torch.cuda.is_available()
 
 
-def open_runner(blueprint: Blueprint, device: Device) -> Runner:
+def open_runner(model_spec: ModelSpec, device: Device) -> Runner:
     device = resolve_device(device)
     if device in ("cuda", "torch"):
         from streamreid.runtime.torch_runner import TorchRunner
 
         on_gpu = device == "cuda"
-        return TorchRunner(blueprint.build(), "cuda" if on_gpu else "cpu", half=on_gpu)
+        return TorchRunner(model_spec.build(), "cuda" if on_gpu else "cpu", half=on_gpu)
     from streamreid.runtime.openvino_runner import BATCH, OpenVinoRunner, cached_model
 
-    model = cached_model(blueprint, int8=device == "openvino-int8")
-    return OpenVinoRunner(model, BATCH if blueprint.any_size else 1)
+    model = cached_model(model_spec, int8=device == "openvino-int8")
+    return OpenVinoRunner(model, BATCH if model_spec.any_size else 1)

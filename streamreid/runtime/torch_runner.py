@@ -11,12 +11,12 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 from torchvision.ops import batched_nms
 
-from streamreid.runtime.toolbox import Toolbox
-from streamreid.scaling import steps
+from streamreid.core.scaling import steps
+from streamreid.runtime.backend import ArrayBackend
 
 
 @dataclass(frozen=True)
-class TorchToolbox:
+class TorchBackend:
     device: torch.device
     xp: ModuleType = torch
 
@@ -46,7 +46,7 @@ class TorchToolbox:
 
 class TorchRunner:
     def __init__(self, module: torch.nn.Module, device: str, half: bool) -> None:
-        self.toolbox: Toolbox = TorchToolbox(torch.device(device))
+        self.backend: ArrayBackend = TorchBackend(torch.device(device))
         self.batch_size = 32 if device == "cuda" else 4
         self._type = torch.float16 if half else torch.float32
         self._module = module.eval().to(device, self._type)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from streamreid.errors import StoreError
+from streamreid.core.errors import StoreError
 
 SETTINGS = """
 PRAGMA journal_mode = WAL;

@@ -10,7 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from streamreid.errors import LeaseLostError, StoreError, first_line
+from streamreid.core.errors import LeaseLostError, StoreError, first_line
 from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
 LOG, RECORDS, BLOBS, JOURNAL, VERSION, LEASE, EVENTS = KEYS = [

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from streamreid.errors import LeaseLostError
+from streamreid.core.errors import LeaseLostError
 from streamreid.store.database import Database
 from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 

@@ -3,8 +3,8 @@
 import lap
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.observations import Detections
+from streamreid.core.arrays import Floats
+from streamreid.core.observations import Detections
 
 
 def assign(gains: Floats) -> dict[int, int]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamreid.arrays import Floats, unit
-from streamreid.observations import Look
+from streamreid.core.arrays import Floats, unit
+from streamreid.core.observations import CropFeatures
 
 PRIOR_PAIRS, REMEMBERED_PAIRS = 20, 3000
 MIN_DEVIATION = 0.08
@@ -44,9 +44,9 @@ class Template:
         self.vector: Floats | None = None
         self.weight = 0.0
         self.doubt = 0.0  # evidence, in nats, that the latest looks show someone else
-        self.doubtful: list[Look] = []
+        self.doubtful: list[CropFeatures] = []
 
-    def add(self, look: Look, log_ratio: float) -> None:
+    def add(self, look: CropFeatures, log_ratio: float) -> None:
         self.doubt = max(0.0, self.doubt - log_ratio)
         self.doubtful.append(look)
         if self.doubt == 0:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.errors import InputError
-from streamreid.observations import Detections
+from streamreid.core.arrays import Floats
+from streamreid.core.errors import InputError
+from streamreid.core.observations import Detections
 from streamreid.tracking.trails import BOX, FRAME, SCORE
 
 COLUMNS = "frame,id,left,top,width,height,score"

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.core.arrays import Floats
 from streamreid.tracking.settings import TrackerSettings
 
 TO_MEASURES = np.array([[0.5, 0, 0.5, 0], [0, 1, 0, 0], [0, 0, 0, 1], [-1, 0, 1, 0]]).T
@@ -16,7 +16,7 @@ EYE = np.eye(4)
 MOVES = np.eye(7, k=4)  # the state also holds the speeds of centre, top and bottom
 
 
-class Motions:
+class BatchKalmanFilter:
     """The beliefs of all of a camera's tracks, a row each, so that one product steps them all."""
 
     def __init__(self, settings: TrackerSettings) -> None:

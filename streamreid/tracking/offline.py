@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from streamreid.errors import InputError
-from streamreid.observations import NOBODY
+from streamreid.core.errors import InputError
+from streamreid.core.observations import NOBODY
 from streamreid.tracking.mot_files import read_detections, write_tracks
 from streamreid.tracking.settings import TrackerSettings
 from streamreid.tracking.tracker import Tracker

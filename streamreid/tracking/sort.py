@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from filterpy.kalman import KalmanFilter
 
-from streamreid.arrays import Floats, iou
-from streamreid.observations import Detections, Observation, TrackerStep
+from streamreid.core.arrays import Floats, iou
+from streamreid.core.observations import Detections, Observation, TrackerStep
 from streamreid.tracking.assignment import assign, sane
 
 MIN_IOU, MIN_HITS, MAX_MISSES = 0.3, 3, 1

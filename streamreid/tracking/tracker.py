@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamreid.arrays import Floats, area, intersection, iou
-from streamreid.observations import (
+from streamreid.core.arrays import Floats, area, intersection, iou
+from streamreid.core.observations import (
     NOBODY,
+    CropFeatures,
     Detections,
-    Look,
     Looker,
     Observation,
     Split,
@@ -18,7 +18,7 @@ from streamreid.observations import (
 )
 from streamreid.tracking.assignment import assign, margins_of, sane
 from streamreid.tracking.likeness import Contrast, Template
-from streamreid.tracking.motion import Motions
+from streamreid.tracking.motion import BatchKalmanFilter
 from streamreid.tracking.settings import TrackerSettings
 
 MAX_DOUBTFUL_LOOKS = 8
@@ -43,7 +43,7 @@ class Tracker:
 
     def __init__(self, settings: TrackerSettings | None = None) -> None:
         self._settings = settings or TrackerSettings()
-        self._motions = Motions(self._settings)  # in the order of the tracks
+        self._motions = BatchKalmanFilter(self._settings)  # in the order of the tracks
         self._contrast = Contrast()
         self._ids = itertools.count(1)
         self._tracks: list[_Track] = []
@@ -160,7 +160,7 @@ class Tracker:
         matches: dict[int, int],
         margins: list[list[float]],
         time: float,
-    ) -> dict[int, Look]:
+    ) -> dict[int, CropFeatures]:
         """At boxes that motion alone cannot place, and clean views of tracks that are due one."""
         s, least = self._settings, {}  # by row, the quality from which a look is worth its cost
         for row, score in enumerate(found.scores.tolist()):
@@ -203,7 +203,7 @@ class Tracker:
         step.ended.append(track.id)
         track.id, track.began_at = new_id, since
 
-    def _cosines(self, looks: dict[int, Look], shape: tuple[int, ...]) -> Floats:
+    def _cosines(self, looks: dict[int, CropFeatures], shape: tuple[int, ...]) -> Floats:
         """(boxes, tracks), NaN where either has no descriptor."""
         cosines = np.full(shape, np.nan)
         known = {
@@ -218,7 +218,7 @@ class Tracker:
             )
         return cosines
 
-    def _appearance_gains(self, cosines: Floats, looks: dict[int, Look]) -> Floats:
+    def _appearance_gains(self, cosines: Floats, looks: dict[int, CropFeatures]) -> Floats:
         s = self._settings
         trust = np.zeros(len(cosines))
         trust[list(looks)] = [look.quality for look in looks.values()]
@@ -227,7 +227,7 @@ class Tracker:
         return trust * np.clip(evidence, -s.appearance_limit, s.appearance_limit)
 
     def _learn_contrast(
-        self, cosines: Floats, looks: dict[int, Look], matches: dict[int, int]
+        self, cosines: Floats, looks: dict[int, CropFeatures], matches: dict[int, int]
     ) -> None:
         rows = [
             r for r in matches if r in looks and looks[r].quality >= self._settings.clean_quality
@@ -266,7 +266,7 @@ class Tracker:
             track.looked_at = time
             self._check_person(track, seen.look, step)
 
-    def _check_person(self, track: _Track, look: Look, step: TrackerStep) -> None:
+    def _check_person(self, track: _Track, look: CropFeatures, step: TrackerStep) -> None:
         """Split the track where it was least sure, if it has come to show someone else."""
         s, template = self._settings, track.template
         evidence = 0.0

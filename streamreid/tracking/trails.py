@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.observations import TrackerStep
+from streamreid.core.arrays import Floats
+from streamreid.core.observations import TrackerStep
 
 FRAME, TIME, BOX, SCORE = 0, 1, slice(2, 6), 6  # the columns of a trail
 

@@ -6,8 +6,8 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from streamreid.arrays import Image
-from streamreid.environment import usable_cores
+from streamreid.core.arrays import Image
+from streamreid.core.environment import usable_cores
 
 MAX_FRAME_PIXELS = 50_000_000
 TOO_LARGE = f"its frames have more than {MAX_FRAME_PIXELS // 10**6} million pixels"

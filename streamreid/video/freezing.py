@@ -2,7 +2,7 @@
 
 import zlib
 
-from streamreid.arrays import Image
+from streamreid.core.arrays import Image
 
 FROZEN_S = 30.0
 REMEMBERED = 256  # an encoder turns one picture into a short cycle of slightly different ones

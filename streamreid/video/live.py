@@ -13,7 +13,7 @@ import av.error
 
 from streamreid.video.frames import TOO_LARGE, Converter, Decoded, Decoder, Frame, fits
 from streamreid.video.freezing import Freezing
-from streamreid.video.sieve import Sieve
+from streamreid.video.motion_gate import MotionGate
 from streamreid.video.source import LiveSource
 
 SILENCE_S = 5.0  # with no data, or nothing decodable, for this long, reconnect
@@ -92,7 +92,7 @@ class LiveCamera:
         self.reconnects = 0
         self.problem: CameraDownError | None = None
         self.skipped = 0  # frames that were due, and that nobody took in time
-        self.sieve, self.freezing = Sieve(rate_hz), Freezing()
+        self.gate, self.freezing = MotionGate(rate_hz), Freezing()
         self._convert, self._wake = Converter(), wake
         self._newest: deque[tuple[Decoded, int, float, int, int]] = deque(maxlen=1)
         self._stop = threading.Event()
@@ -135,14 +135,14 @@ class LiveCamera:
                         log.info("%s is live", self.camera)
                     self.problem = None
                 self.frames_read += 1
-                if self.sieve.pace.takes(now := time.monotonic()):
+                if self.gate.sampler.takes(now := time.monotonic()):
                     self._offer(frame, now)
                 if self._stop.is_set():
                     return
 
     def _offer(self, frame: Decoded, now: float) -> None:
-        if self.sieve.passes(frame[0], now):
+        if self.gate.passes(frame[0], now):
             self.skipped += len(self._newest)
-            self._newest.append((frame, self.frames_read, now, self.reconnects, self.sieve.scene))
+            self._newest.append((frame, self.frames_read, now, self.reconnects, self.gate.scene))
             self._wake.set()
-        self.freezing.add(self.sieve.sample, now)
+        self.freezing.add(self.gate.sample, now)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import av
 
-from streamreid.errors import InputError
-from streamreid.hashing import recording_id
+from streamreid.core.errors import InputError
+from streamreid.core.hashing import recording_id
 from streamreid.video.frames import TOO_LARGE, Converter, Decoder, Frame, fits
+from streamreid.video.motion_gate import MotionGate
 from streamreid.video.pictures import list_pictures, read_picture
-from streamreid.video.sieve import Sieve
 from streamreid.video.skipping import Skipping
 
 DEFAULT_FPS = 25.0
@@ -31,7 +31,7 @@ class Recording:
         self.camera, self.path = camera, path
         self.start = 0.0
         self.frames_read = 0
-        self.sieve, self._convert = Sieve(1), Converter()
+        self.gate, self._convert = MotionGate(1), Converter()
         self.fps, self._fixed_rate = fps or DEFAULT_FPS, fps is not None
         self.length_s: float | None = None
         self._pictures = list_pictures(path) if path.is_dir() else []
@@ -45,35 +45,35 @@ class Recording:
     def frames(
         self, rate_hz: float | None = None, duration_s: float | None = None
     ) -> Iterator[Frame]:
-        """Yield every frame; or, with a rate, those that the sieve passes.
+        """Yield every frame; or, with a rate, those that the gate passes.
 
         The last always comes, so that tracks reach the end.
         """
-        sieve = self.sieve = Sieve(rate_hz or 1)
+        gate = self.gate = MotionGate(rate_hz or 1)
         skipped: tuple[float, av.VideoFrame | Path, bool] | None = None
         self.frames_read = 0
         end_s = duration_s or math.inf
 
         def wanted(seconds: float) -> bool:
-            return not rate_hz or seconds > end_s - 1 or sieve.pace.expects(seconds, 1 / self.fps)
+            return not rate_hz or seconds > end_s - 1 or gate.sampler.expects(seconds, 1 / self.fps)
 
         for number, seconds, picture, damaged in self._decode(wanted):
             if seconds >= end_s:
                 break
             self.frames_read = number
             skipped = seconds, picture, damaged
-            if not rate_hz or sieve.pace.takes(seconds):
+            if not rate_hz or gate.sampler.takes(seconds):
                 frame = _opened(picture)
-                if not rate_hz or sieve.passes(frame, seconds):
+                if not rate_hz or gate.passes(frame, seconds):
                     skipped = None
                     yield self._frame(seconds, frame, damaged)
         if skipped:
-            sieve.scene += 1
+            gate.scene += 1
             yield self._frame(skipped[0], _opened(skipped[1]), skipped[2])
 
     def _frame(self, seconds: float, frame: av.VideoFrame, damaged: bool) -> Frame:
         time, picture = self.start + seconds, self._convert(frame)
-        return Frame(self.camera, self.frames_read, time, picture, 0, damaged, self.sieve.scene)
+        return Frame(self.camera, self.frames_read, time, picture, 0, damaged, self.gate.scene)
 
     def _decode(self, wanted: Callable[[float], bool]) -> Generator[Timed]:
         """Frames at times that are not wanted may be left out."""

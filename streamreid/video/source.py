@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 WEBCAM = re.compile(r"/dev/(video\d+|v4l/.+)|webcam:.+")

@@ -6,7 +6,7 @@ from typing import Self
 
 import av
 
-from streamreid.arrays import Image
+from streamreid.core.arrays import Image
 
 CLOCK = Fraction(1, 90000)
 

@@ -9,7 +9,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from streamreid.api.operator import Operator
-from streamreid.web.limits import Allowance
+from streamreid.web.limits import TokenBucket
 from streamreid.web.rendering import page
 from streamreid.web.tokens import Tokens
 
@@ -28,11 +28,11 @@ HEADERS = {
 }
 
 
-class Door:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
         self._app, self._tokens = app, tokens
-        self._requests = Allowance(REQUEST_BURST, REQUESTS_PER_S)
-        self._failures = Allowance(FAILURE_BURST, FAILURES_PER_S)
+        self._requests = TokenBucket(REQUEST_BURST, REQUESTS_PER_S)
+        self._failures = TokenBucket(FAILURE_BURST, FAILURES_PER_S)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, received = Request(scope), 0

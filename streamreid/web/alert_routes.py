@@ -9,9 +9,9 @@ from fastapi.responses import Response, StreamingResponse
 
 from streamreid.alerts.events import alert_json
 from streamreid.api import views
-from streamreid.errors import StoreError
-from streamreid.times import future_moment
-from streamreid.vocabulary import listed, phrase
+from streamreid.core.errors import StoreError
+from streamreid.core.times import future_moment
+from streamreid.core.vocabulary import listed, phrase
 from streamreid.web.access import AsOperator, AsViewer, token_of
 from streamreid.web.people_routes import (
     MAX_RESULTS,

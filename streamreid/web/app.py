@@ -11,9 +11,9 @@ from fastapi.responses import FileResponse, JSONResponse, RedirectResponse, Resp
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streamreid.api.operator import Operator
-from streamreid.errors import NotFoundError, StoreError, StreamReidError, describe_invalid
+from streamreid.core.errors import NotFoundError, StoreError, StreamReidError, describe_invalid
 from streamreid.web import alert_routes, people_routes, site_routes
-from streamreid.web.access import COOKIE, AsViewer, Door
+from streamreid.web.access import COOKIE, AsViewer, AuthMiddleware
 from streamreid.web.metrics import SiteMetrics
 from streamreid.web.rendering import page
 from streamreid.web.tokens import Tokens
@@ -40,7 +40,7 @@ def make_app(session: Operator, tokens: Tokens) -> FastAPI:
     app.state.session, app.state.tokens, app.state.stopping = session, tokens, threading.Event()
     for router in (people_routes.router, alert_routes.router, site_routes.router, service, pages):
         app.include_router(router)
-    app.add_middleware(Door, tokens=tokens)
+    app.add_middleware(AuthMiddleware, tokens=tokens)
     app.add_exception_handler(StreamReidError, _our_error)
     app.add_exception_handler(RequestValidationError, _invalid)
     return app

@@ -5,7 +5,7 @@ import time
 MAX_KEYS = 10_000
 
 
-class Allowance:
+class TokenBucket:
     """A bucket for each key, which holds `burst` and refills steadily."""
 
     def __init__(self, burst: float, per_second: float) -> None:

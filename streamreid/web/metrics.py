@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamreid.alerts.courier import undelivered
+from streamreid.alerts.dispatcher import undelivered
 from streamreid.api.lookup import Lookup
 
 CAMERA_GAUGES = {

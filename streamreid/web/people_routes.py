@@ -10,11 +10,11 @@ from streamreid.api import views
 from streamreid.api.lookup import LIKELY, Match
 from streamreid.api.operator import PICTURE_HW
 from streamreid.config import Config
+from streamreid.core.scaling import fit
+from streamreid.core.times import past_span
+from streamreid.core.vocabulary import in_words, listed
 from streamreid.gallery.people import Person
-from streamreid.scaling import fit
-from streamreid.times import past_span
 from streamreid.video.pictures import to_jpeg
-from streamreid.vocabulary import in_words, listed
 from streamreid.web.access import AsOperator, AsViewer
 from streamreid.web.rendering import csv_file, jpeg
 

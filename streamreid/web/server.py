@@ -10,13 +10,13 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from streamreid.alerts.courier import deliveries
+from streamreid.alerts.dispatcher import deliveries
 from streamreid.api.operator import Operator
 from streamreid.config import Config, Serving
-from streamreid.errors import InputError, StreamReidError
-from streamreid.pipeline.clock import Clock
+from streamreid.core.errors import InputError, StreamReidError
 from streamreid.web.app import make_app
 from streamreid.web.tokens import FIRST_USER, Tokens
+from streamreid.worker.clock import Clock
 
 HOUSEKEEPING_EVERY_S = 1.0
 log = logging.getLogger(__name__)

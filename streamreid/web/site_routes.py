@@ -8,11 +8,11 @@ from fastapi.responses import Response
 
 from streamreid.api import views
 from streamreid.api.shelf import Shelf
+from streamreid.core.times import iso
+from streamreid.core.vocabulary import PETA_ATTRIBUTES, phrase
 from streamreid.gallery.settings import Policy
 from streamreid.harvest.collection import harvest_sizes
 from streamreid.status import PREVIEWS, VIEWER_LIFE_S, VIEWERS
-from streamreid.times import iso
-from streamreid.vocabulary import PETA_ATTRIBUTES, phrase
 from streamreid.web.access import AsOperator, AsViewer
 from streamreid.web.people_routes import MAX_RESULTS, Format
 from streamreid.web.rendering import csv_file, jpeg

@@ -10,8 +10,8 @@ from typing import Literal
 import msgspec
 from filelock import FileLock
 
-from streamreid.errors import InputError
-from streamreid.files import replacing
+from streamreid.core.errors import InputError
+from streamreid.core.files import replacing
 
 FIRST_USER = "admin"
 NAME = re.compile(r"\w[\w.@-]{0,59}")

@@ -2,9 +2,9 @@ import hashlib
 import hmac
 import json
 
-from streamreid.alerts.courier import deliveries, undelivered
+from streamreid.alerts.dispatcher import deliveries, undelivered
 from streamreid.config import Delivery
-from tests.gallery.world import World
+from tests.linking.world import World
 from tests.servers import wait_for
 
 

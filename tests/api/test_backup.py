@@ -5,7 +5,7 @@ import pytest
 from streamreid import Config, InputError, Operator
 from streamreid.api import backup
 from streamreid.api.backup import export_gallery, import_gallery
-from tests.gallery.world import World
+from tests.linking.world import World
 
 
 def contents(store):

@@ -5,7 +5,7 @@ import pytest
 from streamreid import Config, InputError
 from streamreid.cli.sources import with_sources
 from streamreid.gallery.entries import Begin
-from tests.gallery.world import SPACE, World
+from tests.linking.world import SPACE, World
 
 DAY_S = 86400
 PICTURE, CROP = b"the picture of the child" * 20, b"a harvested crop of them" * 20

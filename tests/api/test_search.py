@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from streamreid.api.views import sighting_json, to_csv
-from streamreid.gallery.query import Query, chances, likelihoods, say
-from tests.gallery.world import SPACE
+from streamreid.search.query import Query, likelihoods, probabilities, say
+from tests.linking.world import SPACE
 
 
 def plain_scan(gallery, person, people):
@@ -14,7 +14,7 @@ def plain_scan(gallery, person, people):
         weights, cosines = np.array([t.weight for t in own]), site.vectors(own) @ query.vector
         ratios = likelihoods(site, cosines, weights, query.trust)
         means[other] = ratios.sum() / say(weights).sum()
-    found = chances(np.array(list(means.values())), np.ones(len(people), bool))
+    found = probabilities(np.array(list(means.values())), np.ones(len(people), bool))
     return dict(zip(people, found, strict=True)) | ({person: 1} if person in people else {})
 
 

@@ -8,11 +8,11 @@ from streamreid.appearance.descriptors import pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.appearance.export import export_model
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
-from streamreid.arrays import unit
+from streamreid.core.arrays import unit
+from streamreid.core.observations import Detections
+from streamreid.core.vocabulary import PETA_ATTRIBUTES, in_words, phrase, without_contradictions
 from streamreid.demo.figures import sprite
 from streamreid.demo.scene import OUTFITS
-from streamreid.observations import Detections
-from streamreid.vocabulary import PETA_ATTRIBUTES, in_words, phrase, without_contradictions
 
 
 @pytest.fixture(scope="module")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from streamreid.arrays import iou
+from streamreid.core.arrays import iou
+from streamreid.core.errors import ModelError
+from streamreid.core.samples import PEOPLE_XYXY, sample_picture
 from streamreid.detection import choose, open_detector
-from streamreid.errors import ModelError
-from streamreid.samples import PEOPLE_XYXY, sample_picture
 from tests.servers import free_port
 
 

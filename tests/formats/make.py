@@ -26,7 +26,7 @@ from streamreid.harvest.collection import from_gallery
 from streamreid.harvest.export import export
 from streamreid.store.spool import Spool
 from streamreid.video.pictures import to_jpeg
-from tests.gallery.world import SPACE, World
+from tests.linking.world import SPACE, World
 from tests.trainer.sets import crop
 
 START = 1_800_000_000

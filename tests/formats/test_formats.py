@@ -13,10 +13,10 @@ from streamreid.appearance import info
 from streamreid.gallery import records
 from streamreid.gallery.entries import Begin
 from streamreid.harvest.collection import from_folder
-from streamreid.pipeline.uplink import Uplink
 from streamreid.store.spool import Spool
+from streamreid.worker.publisher import Publisher
 from tests.formats.make import contents, described_by, digest
-from tests.gallery.world import SPACE, World
+from tests.linking.world import SPACE, World
 
 FIXTURES = sorted(Path(__file__).parent.glob("v*"))
 
@@ -39,7 +39,7 @@ def test_gallery_opens_and_takes_its_spool(old, expected):
     with Operator(Config(data_dir=old)) as operator:
         assert contents(operator) == expected["gallery"]
     world = World(old)
-    Uplink(world.linker, Begin(SPACE), Spool(old / "spool.sqlite")).finish()
+    Publisher(world.linker, Begin(SPACE), Spool(old / "spool.sqlite")).finish()
     assert {tracklet.camera for tracklet in world.gallery.tracklets_of(2)} == {"a", "b", "c"}
 
 

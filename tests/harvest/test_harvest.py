@@ -7,13 +7,13 @@ import pytest
 from PIL import Image
 
 from streamreid import InputError
-from streamreid.arrays import unit
+from streamreid.core.arrays import unit
+from streamreid.core.observations import CropFeatures
 from streamreid.harvest.collection import from_folder
 from streamreid.harvest.selection import MAX_CROPS, select
-from streamreid.observations import Look
 from streamreid.video.recording import Recording
 from tests.clips import write_clip
-from tests.gallery.world import direction
+from tests.linking.world import direction
 from tests.servers import cli, cli_json
 from tests.trainer.sets import crop
 from trainer.data.layouts import TRAINING_READERS
@@ -21,7 +21,9 @@ from trainer.data.layouts import TRAINING_READERS
 
 def looks_of(*people, variety=0.5):
     return [
-        Look(unit(direction(who) + variety * direction(f"look {n}")), np.zeros(1), 0.9, crop(0, n))
+        CropFeatures(
+            unit(direction(who) + variety * direction(f"look {n}")), np.zeros(1), 0.9, crop(0, n)
+        )
         for n, who in enumerate(people)
     ]
 

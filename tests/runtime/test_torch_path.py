@@ -5,17 +5,17 @@ import pytest
 import torch
 
 from streamreid import Config, run
-from streamreid.appearance.encoder import blueprint
+from streamreid.appearance.encoder import model_spec
 from streamreid.appearance.info import DEFAULT_MODEL
-from streamreid.arrays import iou, unit
+from streamreid.core.arrays import iou, unit
+from streamreid.core.samples import calibration_crops, sample_picture
 from streamreid.detection import open_detector
-from streamreid.pipeline.shares import shares
-from streamreid.runtime.toolbox import HOST
-from streamreid.runtime.torch_runner import TorchRunner, TorchToolbox
-from streamreid.samples import calibration_crops, sample_picture
+from streamreid.runtime.backend import HOST
+from streamreid.runtime.torch_runner import TorchBackend, TorchRunner
 from streamreid.tracking.mot_files import read_rows
+from streamreid.worker.shares import shares
 
-TORCH = TorchToolbox(torch.device("cpu"))
+TORCH = TorchBackend(torch.device("cpu"))
 
 
 def test_both_toolboxes_resize_and_mirror_alike():
@@ -39,7 +39,7 @@ def test_both_toolboxes_keep_the_same_boxes(count):
 def test_half_precision_gives_the_same_descriptors():
     batch = TORCH.upload(np.array(list(calibration_crops(4, (160, 80)))))
     half, full = (
-        unit(TorchRunner(blueprint(DEFAULT_MODEL).build(), "cpu", half)(batch)[0].numpy())
+        unit(TorchRunner(model_spec(DEFAULT_MODEL).build(), "cpu", half)(batch)[0].numpy())
         for half in (True, False)
     )
     assert (half * full).sum(axis=1).min() > 0.999
@@ -62,7 +62,7 @@ def test_run_finds_the_same_people_as_openvino(yolo, scene_dir, tmp_path):
 
 
 def test_each_gpu_gets_a_process(monkeypatch):
-    monkeypatch.setattr("streamreid.pipeline.shares.resolve_device", lambda device: "cuda")
+    monkeypatch.setattr("streamreid.worker.shares.resolve_device", lambda device: "cuda")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
     config = Config(cameras={str(n): f"{n}.mp4" for n in range(6)})
     assert [share["CUDA_VISIBLE_DEVICES"] for share in shares(config)] == ["2", "5"]

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from streamreid.errors import LeaseLostError, StoreError
+from streamreid.core.errors import LeaseLostError, StoreError
 from streamreid.store import open_store, redis_store, sqlite_store
 from tests.servers import REDIS_PASSWORD, RedisServer, certificate, free_port, wait_for
 

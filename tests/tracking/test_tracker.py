@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamreid.arrays import unit
-from streamreid.observations import NOBODY, Detections, Look
+from streamreid.core.arrays import unit
+from streamreid.core.observations import NOBODY, CropFeatures, Detections
 from streamreid.tracking import Tracker
 from streamreid.tracking.sort import PublishedSort
 from streamreid.tracking.trails import BOX, TIME, Trails
@@ -31,7 +31,7 @@ class Clothes:
 
     def look(self, boxes, quality):
         vectors = [np.eye(32)[self.wearers[b[0]]] + self.random.normal(0, 0.06, 32) for b in boxes]
-        return [Look(unit(vector), np.zeros(1), 1.0, None) for vector in vectors]
+        return [CropFeatures(unit(vector), np.zeros(1), 1.0, None) for vector in vectors]
 
 
 def follow(times, detections_at, wearers_at=None):

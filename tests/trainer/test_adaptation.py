@@ -9,16 +9,16 @@ from PIL import Image
 from streamreid import Config, InputError, Lookup, Shelf
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
 from streamreid.appearance.model_file import load_model
-from streamreid.arrays import unit
+from streamreid.core.arrays import unit
 from streamreid.harvest.collection import Harvested
-from streamreid.pipeline.linker import Linker
-from streamreid.pipeline.models import Models
-from streamreid.pipeline.upkeep import Upkeep, _start_adapting
+from streamreid.linking.linker import Linker
+from streamreid.models.selection import Models
 from streamreid.video.pictures import to_jpeg
-from tests.gallery.world import direction
-from tests.pipeline.live import stored
+from streamreid.worker.maintenance import Maintenance, _start_adapting
+from tests.linking.world import direction
 from tests.servers import cli_json, start_cli, wait_for
 from tests.trainer.sets import crop
+from tests.worker.live import stored
 from trainer.adaptation.clusters import UNUSED, cluster
 from trainer.adaptation.footage import Footage, hold_back
 from trainer.adaptation.gate import Gate
@@ -126,8 +126,10 @@ def test_one_worker_adapts_in_each_period(tmp_path):
     started = []
     for _ in range(2):  # the second is the same worker after a restart, or another one
         gallery = stored(config)
-        upkeep = Upkeep(config, Linker(gallery), None, *Models(config, gallery).open(None))
-        wait_for(lambda upkeep=upkeep: upkeep._adapt_at)
-        upkeep.close()
-        started.append(upkeep._adapting is not None)
+        maintenance = Maintenance(
+            config, Linker(gallery), None, *Models(config, gallery).open(None)
+        )
+        wait_for(lambda maintenance=maintenance: maintenance._adapt_at)
+        maintenance.close()
+        started.append(maintenance._adapting is not None)
     assert started == [True, False]

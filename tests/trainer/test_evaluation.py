@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from streamreid import InputError
-from streamreid.arrays import unit
+from streamreid.core.arrays import unit
 from tests.servers import cli_json
 from tests.trainer import sets
 from trainer.data.layouts import open_benchmark

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import av
 import pytest
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from streamreid.video.live import CameraDownError, LiveCamera, stream_frames
 from streamreid.video.source import parse_source
 from tests.clips import moving_square, write_clip

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
+from streamreid.video.motion_gate import MotionGate
 from streamreid.video.pictures import read_picture
 from streamreid.video.recording import Recording
-from streamreid.video.sieve import Sieve
 from tests.clips import moving_square, write_clip
 
 
@@ -86,12 +86,12 @@ def test_colour_hidden_under_transparency_is_not_seen(tmp_path):
 
 
 def test_detector_rests_on_noise_but_not_on_a_small_figure():
-    random, sieve = np.random.default_rng(0), Sieve(5)
+    random, gate = np.random.default_rng(0), MotionGate(5)
 
     def scene_at(time, figure=False):
         picture = random.normal(100, 2, (720, 1280, 3)).astype(np.uint8)
         picture[300 : 300 + 60 * figure, 600:625] = 60
-        return sieve.passes(av.VideoFrame.from_ndarray(picture, "rgb24"), time) and sieve.scene
+        return gate.passes(av.VideoFrame.from_ndarray(picture, "rgb24"), time) and gate.scene
 
     assert [scene_at(time) for time in (0, 0.2, 1.2, 1.4, 1.6)] == [1, 1, 1, False, False]
     assert [scene_at(time, figure=True) for time in (1.8, 2.0, 60)] == [2, 2, 3]

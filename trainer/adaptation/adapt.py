@@ -11,7 +11,7 @@ import torch
 
 from streamreid.appearance.info import read_info
 from streamreid.appearance.model_file import load_model, save_model
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from streamreid.harvest.collection import Harvested
 from trainer.adaptation.attributes import HARVEST, stage_three, stage_two
 from trainer.adaptation.footage import STORED_HW, Footage, hold_back, within_limits

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from streamreid.arrays import Bools, Floats, Ints, unit
+from streamreid.core.arrays import Bools, Floats, Ints, unit
 from streamreid.harvest.selection import change_of_person
 from trainer.adaptation.footage import Footage
 from trainer.matching.reranking import jaccard, neighbourhoods
@@ -39,7 +39,7 @@ def cluster(footage: Footage, embeddings: Floats) -> Clusters:
     distances[pooled @ pooled.T < MIN_COSINE] = 1  # in a small harvest, strangers are neighbours
     for labels, factor in (
         ([t.person or 0 for t in footage.tracklets], LINKED_FACTOR),
-        ([t.bond for t in footage.tracklets], 0),
+        ([t.must_link for t in footage.tracklets], 0),
     ):
         distances[np.equal.outer(labels, labels) & np.not_equal(labels, 0)] *= factor
     first, second = footage.strangers.T

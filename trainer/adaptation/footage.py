@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Floats, Image, Ints, unit
-from streamreid.gallery.evidence import seen_together, told_apart
+from streamreid.core.arrays import Floats, Image, Ints, unit
+from streamreid.core.scaling import fit
+from streamreid.gallery.exclusion import seen_together, told_apart
 from streamreid.gallery.settings import LinkSettings
 from streamreid.harvest.collection import Harvested
-from streamreid.scaling import fit
 from trainer.data.batches import rows_by_label
 from trainer.evaluation.protocol import camera_means
 from trainer.stages.validation import features_of

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Floats, Image, Ints, unit
+from streamreid.core.arrays import Floats, Image, Ints, unit
 from trainer.adaptation.footage import STORED_HW, Footage
 from trainer.data.augment import augment
 from trainer.evaluation.protocol import camera_means
@@ -106,7 +106,7 @@ class Gate:
         if footage.cameras.max() > 0:
             scores.append(self._agreement(queries, later, footage.pooled(vectors)))
         attributes = top_attributes(
-            network.attribute_chances(features[self._later]), TOP_ATTRIBUTES
+            network.attribute_probabilities(features[self._later]), TOP_ATTRIBUTES
         )
         by_tracklet = np.reshape(scores, (len(scores), -1, self._repeats)).mean(axis=2)
         return 100 * by_tracklet, attributes.cpu().numpy()

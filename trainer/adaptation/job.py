@@ -9,10 +9,10 @@ from streamreid.api.session import Session
 from streamreid.api.shelf import Shelf
 from streamreid.appearance.encoder import FOREIGN_SUFFIXES
 from streamreid.config import Config
-from streamreid.environment import usable_cores
-from streamreid.errors import InputError, ModelError
+from streamreid.core.environment import usable_cores
+from streamreid.core.errors import InputError, ModelError
+from streamreid.core.hashing import file_id
 from streamreid.harvest.collection import from_folder, from_gallery
-from streamreid.hashing import file_id
 from trainer.adaptation.adapt import train_candidate
 from trainer.adaptation.footage import MAX_TRACKLETS
 from trainer.adaptation.gate import Verdict

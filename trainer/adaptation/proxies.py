@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from streamreid.arrays import Floats, Ints
+from streamreid.core.arrays import Floats, Ints
 from trainer.adaptation.clusters import UNUSED, Clusters
 from trainer.data.batches import rows_by_label
 

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Floats, Image, unit
+from streamreid.core.arrays import Floats, Image, unit
 from trainer.adaptation.clusters import Clusters, cluster
 from trainer.adaptation.footage import STORED_HW, Footage
 from trainer.adaptation.proxies import Proxies
@@ -47,7 +47,7 @@ class Rounds:
         started = time.monotonic()
         with torch.no_grad():
             features = features_of(network, footage.crops)
-            self._anchors = network.attribute_chances(features)
+            self._anchors = network.attribute_probabilities(features)
             self._embeddings = unit(network.embedding(features).cpu().numpy())
         self.pass_s = time.monotonic() - started
         avoid_slow_kernels(self._network.train())

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from streamreid.arrays import Image, Ints
+from streamreid.core.arrays import Image, Ints
 
 LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 CHANNEL_SWAPS = ((0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0))

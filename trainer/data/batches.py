@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from streamreid.arrays import Image, Ints
-from streamreid.errors import InputError
-from streamreid.vocabulary import PETA_ATTRIBUTES
+from streamreid.core.arrays import Image, Ints
+from streamreid.core.errors import InputError
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
 from trainer.data.augment import recolour
 from trainer.data.layouts import TRAINING_READERS
 from trainer.data.samples import DISTRACTOR, Sample, load_crops

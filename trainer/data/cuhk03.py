@@ -6,8 +6,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from streamreid.arrays import Image
-from streamreid.errors import InputError
+from streamreid.core.arrays import Image
+from streamreid.core.errors import InputError
 from trainer.data.samples import Benchmark, Sample, Split
 
 PER_PAIR = 10_000  # a person's id is camera pair * this + row, both from 1

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from streamreid.video.pictures import list_pictures
 from trainer.data.samples import Benchmark, Sample, Split
 

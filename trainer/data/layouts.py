@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from trainer.data import two_cameras
 from trainer.data.cuhk03 import cuhk03_benchmark, read_cuhk03_training
 from trainer.data.folders import folders_benchmark, read_person_folders

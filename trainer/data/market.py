@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.core.arrays import Floats
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
 from streamreid.video.pictures import list_pictures
-from streamreid.vocabulary import PETA_ATTRIBUTES
 from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, numbers_in, read_mat
 
 UPPER_COLOURS = ("black", "blue", "green", "gray", "purple", "red", "white", "yellow")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from streamreid.video.pictures import list_pictures
 from trainer.data.folders import subfolders
 from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, numbers_in, read_mat

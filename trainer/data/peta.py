@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from streamreid.arrays import Floats
-from streamreid.errors import InputError
+from streamreid.core.arrays import Floats
+from streamreid.core.errors import InputError
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
 from streamreid.video.pictures import list_pictures
-from streamreid.vocabulary import PETA_ATTRIBUTES
 from trainer.data.samples import NO_CAMERA, Benchmark, Sample, numbers_in
 
 SPELLINGS = {"footwearSneakers": "footwearSneaker"}

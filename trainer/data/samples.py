@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from streamreid.arrays import Floats, Image, Ints
-from streamreid.errors import InputError
-from streamreid.scaling import fit
+from streamreid.core.arrays import Floats, Image, Ints
+from streamreid.core.errors import InputError
+from streamreid.core.scaling import fit
 from streamreid.video.pictures import read_picture
 
 NO_CAMERA = 0  # for sets that do not say

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.appearance.crops import cut
-from streamreid.arrays import Floats, Image
-from streamreid.errors import InputError
+from streamreid.core.arrays import Floats, Image
+from streamreid.core.errors import InputError
 from streamreid.tracking.mot_files import corners, read_rows
 from streamreid.video.pictures import list_pictures, read_picture
 from trainer.data.samples import Sample

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamreid.arrays import Floats
+from streamreid.core.arrays import Floats
 
 
 def score_attributes(logits: Floats, labels: Floats) -> dict[str, float]:

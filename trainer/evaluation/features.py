@@ -10,8 +10,8 @@ from streamreid.appearance.batches import in_batches
 from streamreid.appearance.descriptors import Describer, Pooling, pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.appearance.info import DEFAULT_MODEL
-from streamreid.arrays import Floats, Ints, unit
 from streamreid.config import Config
+from streamreid.core.arrays import Floats, Ints, unit
 from trainer.data.samples import Sample, load_crops
 
 # "binary" is SSDAL's own: logits above 0. "fc7" is the layer before them, and runs in torch.

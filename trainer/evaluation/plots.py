@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from streamreid.arrays import Floats, Image
-from streamreid.scaling import fit
+from streamreid.core.arrays import Floats, Image
+from streamreid.core.scaling import fit
 from streamreid.video.pictures import to_jpeg
 from trainer.data.samples import Sample
 

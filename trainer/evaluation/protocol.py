@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.appearance.descriptors import Pooling
-from streamreid.arrays import Floats, Ints, unit
 from streamreid.config import Config
-from streamreid.errors import InputError
+from streamreid.core.arrays import Floats, Ints, unit
+from streamreid.core.errors import InputError
 from trainer.data.layouts import open_benchmark
 from trainer.data.samples import Benchmark, Split
 from trainer.evaluation import plots

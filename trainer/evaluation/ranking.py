@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamreid.arrays import Floats, Ints
-from streamreid.errors import InputError
+from streamreid.core.arrays import Floats, Ints
+from streamreid.core.errors import InputError
 
 MAX_RANK = 50
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from trackeval import metrics
 
-from streamreid.arrays import Floats, iou
-from streamreid.errors import InputError
+from streamreid.core.arrays import Floats, iou
+from streamreid.core.errors import InputError
 from streamreid.tracking.assignment import assign
 from streamreid.tracking.mot_files import corners, read_rows
 

@@ -8,8 +8,8 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from streamreid.appearance.info import read_info
-from streamreid.arrays import Floats, sigmoid, unit
-from streamreid.errors import ModelError
+from streamreid.core.arrays import Floats, sigmoid, unit
+from streamreid.core.errors import ModelError
 
 WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from streamreid.arrays import Floats, Image, Ints, unit
-from streamreid.scaling import fit
+from streamreid.core.arrays import Floats, Image, Ints, unit
+from streamreid.core.scaling import fit
 
 SIZE_HW, WINDOW, STRIDE, SCALES = (128, 48), 10, 5, 3
 RETINEX_SIGMAS, TEXTURE_RADII, TEXTURE_TOLERANCE = (5, 20), (3, 5), 0.3

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from streamreid.arrays import Floats, Ints
+from streamreid.core.arrays import Floats, Ints
 
 RECIPROCAL_TOP = 10
 K1, K2, ORIGINAL_SHARE = 20, 6, 0.3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from streamreid.arrays import Floats, Ints
+from streamreid.core.arrays import Floats, Ints
 
 RIDGE = 1e-3
 

@@ -9,8 +9,8 @@ import torch
 from streamreid.appearance.descriptors import Describer, Descriptor
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Floats, Image, sigmoid, unit
-from streamreid.calibration import Calibration
+from streamreid.core.arrays import Floats, Image, sigmoid, unit
+from streamreid.core.calibration import Calibration
 from trainer.data.batches import LoadedSet
 from trainer.stages.validation import features_of
 
@@ -28,9 +28,9 @@ def finish(
     crops = np.concatenate(
         [source.crops[:: len(source.crops) // CROPS_PER_SET + 1] for source in trained]
     )
-    chances = sigmoid(_outputs(network, crops)[1])
-    mean = chances.mean(axis=0)
-    axes = np.linalg.svd(chances - mean, full_matrices=False)[2][:ATTRIBUTE_AXES]
+    probabilities = sigmoid(_outputs(network, crops)[1])
+    mean = probabilities.mean(axis=0)
+    axes = np.linalg.svd(probabilities - mean, full_matrices=False)[2][:ATTRIBUTE_AXES]
     rounded = [np.round(values.astype(float), 4).tolist() for values in (mean, axes)]
     info = info.model_copy(
         update={

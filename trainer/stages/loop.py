@@ -17,8 +17,8 @@ from torch import Tensor, distributed
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.model_file import save_model
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.errors import InputError
-from streamreid.files import replacing
+from streamreid.core.errors import InputError
+from streamreid.core.files import replacing
 from trainer.data.batches import load_set
 from trainer.recipe import Recipe
 

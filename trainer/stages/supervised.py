@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.errors import InputError
+from streamreid.core.errors import InputError
 from trainer.data.augment import augment, from_the_waist_up
 from trainer.data.batches import LoadedSet
 from trainer.losses import IdentityLoss, attribute_loss, triplet_loss, verification_loss
@@ -76,7 +76,7 @@ class SupervisedStage(Stage):
         return held_out_map(
             self.held_out,
             features,
-            self.result.embedding if by_identity else self.result.attribute_chances,
+            self.result.embedding if by_identity else self.result.attribute_probabilities,
         )
 
     def learn(self, random: np.random.Generator) -> Row:
@@ -154,11 +154,13 @@ class SupervisedStage(Stage):
     def _label_the_rest(self) -> None:
         for source in self._sets:
             if (rows := np.isnan(source.labels).any(axis=1)).any():
-                chances = self.result.attribute_chances(
+                probabilities = self.result.attribute_probabilities(
                     features_of(self.result, source.crops[rows])
                 )
                 known = source.labels[rows]
-                source.labels[rows] = np.where(np.isnan(known), chances.cpu().numpy() > 0.5, known)
+                source.labels[rows] = np.where(
+                    np.isnan(known), probabilities.cpu().numpy() > 0.5, known
+                )
 
     @torch.no_grad()
     def _start_identities(self) -> None:

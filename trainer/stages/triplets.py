@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Floats, Ints
+from streamreid.core.arrays import Floats, Ints
 from trainer.data.batches import LoadedSet
 from trainer.losses import attribute_triplet_loss
 from trainer.recipe import AttributeTriplets, Recipe
@@ -17,9 +17,9 @@ from trainer.stages.validation import features_of, held_out_map
 POSITIVE_CANDIDATES, NEGATIVE_CANDIDATES = 8, 64
 
 
-def top_attributes(chances: Tensor, p: int) -> Tensor:
+def top_attributes(probabilities: Tensor, p: int) -> Tensor:
     """Each row's p most confident attributes set to 1."""
-    return torch.zeros_like(chances).scatter(1, chances.topk(p).indices, 1.0)
+    return torch.zeros_like(probabilities).scatter(1, probabilities.topk(p).indices, 1.0)
 
 
 def mine(initial: Floats, people: Ints, count: int, random: np.random.Generator) -> Ints:
@@ -64,7 +64,7 @@ class TripletStage(Stage):
         self._held_out_features = [features_of(network, source.crops) for source in self.held_out]
         with torch.no_grad():
             self._initial = [
-                top_attributes(network.attribute_chances(f), plan.p) for f in self._features
+                top_attributes(network.attribute_probabilities(f), plan.p) for f in self._features
             ]
         self._layers = network.attribute_layers()
         self._optimiser = torch.optim.Adam(self._layers.parameters(), plan.learning_rate)
@@ -94,4 +94,4 @@ class TripletStage(Stage):
     def _predict(self, features: Tensor) -> Tensor:
         if self._plan.layer == "fc7":
             return functional.normalize(self.result.attribute_hidden(features), dim=-1)
-        return self.result.attribute_chances(features)
+        return self.result.attribute_probabilities(features)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from streamreid.appearance.network import AttributeNetwork
-from streamreid.arrays import Image, unit
-from streamreid.scaling import fit
+from streamreid.core.arrays import Image, unit
+from streamreid.core.scaling import fit
 from trainer.data.batches import LoadedSet
 from trainer.evaluation.ranking import score_ranking
 from trainer.precision import mixed_precision

@@ -1,0 +1,46 @@
+"""Descriptors for a folder of crops."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from streamreid.appearance.batches import in_batches
+from streamreid.appearance.descriptors import pool
+from streamreid.config import Config
+from streamreid.core.arrays import Floats
+from streamreid.models.selection import open_encoder
+from streamreid.video.pictures import list_pictures, read_picture
+
+
+@dataclass(frozen=True, slots=True)
+class Embedded:
+    names: list[str]
+    descriptors: Floats  # (N, D), as the gallery would get them, before centring
+    attributes: Floats  # (N, A) logits
+    attribute_names: tuple[str, ...]
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            np.savez(
+                file,
+                names=self.names,
+                descriptors=self.descriptors,
+                attributes=self.attributes,
+                attribute_names=self.attribute_names,
+            )
+
+
+def embed(folder: Path | str, config: Config | None = None) -> Embedded:
+    config = config or Config()
+    paths = list_pictures(Path(folder))
+    encoder = open_encoder(config)
+    descriptors, logits = in_batches(
+        lambda some: encoder.encode([read_picture(p) for p in some]), paths
+    )
+    if config.pooling != "avg":
+        descriptors = np.array([pool(one[None], config.pooling) for one in descriptors])
+    return Embedded(
+        [path.name for path in paths], descriptors, logits, encoder.info.architecture.attributes
+    )

@@ -1,0 +1,1 @@
+"""Records, errors, times and array arithmetic that every package shares."""

@@ -1,0 +1,83 @@
+"""Storing what workers report."""
+
+import logging
+
+from msgspec.structs import replace
+
+from streamreid.gallery.entries import Begin, Embedded, Update
+from streamreid.gallery.erasure import remove_tracklets
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.records import (
+    EmbeddingSpace,
+    Spare,
+    Tracklet,
+    encode,
+    harvest_key,
+    recording_key,
+)
+from streamreid.gallery.site import Site
+
+LINKERS_FIELDS = Tracklet.__struct_fields__[Tracklet.__struct_fields__.index("person") :]
+MAX_SPARES = 2  # the running model's, and the next one's
+log = logging.getLogger(__name__)
+
+
+def begin(gallery: Gallery, entry: Begin) -> None:
+    _announce(gallery, entry.space)
+    if entry.policy and entry.policy != gallery.policy:
+        gallery.write("policy", "", entry.policy)
+    runs = {recording_key(camera, run): run for camera, run in entry.runs.items()}
+    for camera, run in entry.runs.items():
+        gallery.write("recording", recording_key(camera, run), entry.starts[camera])
+    if runs:  # a recording analysed again with other settings replaces its earlier results
+        stale = [
+            t
+            for t in gallery.tracklets.values()
+            if runs.get(recording_key(t.camera, t.run), t.run) != t.run
+        ]
+        held = gallery.held_people()
+        remove_tracklets(gallery, [t for t in stale if t.person not in held])
+
+
+def update(gallery: Gallery, entry: Update, now: float) -> bool:
+    """Returns whether the tracklet is new, or has changed."""
+    new, key = entry.tracklet, entry.tracklet.key
+    if key in gallery.erased:
+        gallery.unsaved.blobs[key] = None  # so that the store is scrubbed of this entry too
+        return False
+    if new.space not in gallery.sites:
+        log.warning(
+            "Dropped a tracklet from %s: its worker has not announced its model", new.camera
+        )
+        return False
+    old = gallery.tracklets.get(key)
+    changed = old is None or old.sequence < new.sequence
+    if changed:
+        kept = {name: getattr(old, name) for name in LINKERS_FIELDS} if old else {}
+        if old and old.space != new.space:
+            others = tuple(pair for pair in old.spares if pair[0] != new.space)
+            kept["spares"] = (*others, (old.space, Spare(old.descriptor_f16, old.weight)))
+        gallery.write("tracklet", key, replace(new, **kept | {"stored_at": now}))
+    # An update that waited out an outage may bring the only picture.
+    if entry.thumbnail_jpeg and (changed or not gallery.store.blobs([key])[0]):
+        gallery.unsaved.blobs[key] = entry.thumbnail_jpeg
+    if entry.harvest_jpegs:
+        gallery.unsaved.blobs[harvest_key(key)] = crops = encode(entry.harvest_jpegs)
+        gallery.amend(key, harvested_bytes=len(crops))
+    return changed
+
+
+def embedded(gallery: Gallery, entry: Embedded) -> None:
+    space = entry.space.id
+    _announce(gallery, entry.space)
+    for key, spare in entry.tracklets.items():
+        if (tracklet := gallery.tracklets.get(key)) and not tracklet.seen_in(space):
+            gallery.amend(key, spares=(*tracklet.spares, (space, spare))[-MAX_SPARES:])
+    for name, view in entry.watches.items():
+        if (watch := gallery.watches.get(name)) and space not in watch.views:
+            gallery.write("watch", name, replace(watch, views=watch.views | {space: (view,)}))
+
+
+def _announce(gallery: Gallery, space: EmbeddingSpace) -> None:
+    if space.id not in gallery.sites:
+        gallery.write("site", space.id, Site(space))

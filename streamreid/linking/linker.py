@@ -1,0 +1,176 @@
+"""The one writer of the gallery: it holds the lease, reads the log in order, and commits."""
+
+import math
+import uuid
+from collections import defaultdict
+from dataclasses import replace
+
+from streamreid.alerts.evaluator import WatchEvaluator
+from streamreid.alerts.faults import FaultWatch
+from streamreid.core.errors import InputError, LeaseLostError, StoreError
+from streamreid.gallery import erasure
+from streamreid.gallery.entries import Begin, Command, Embedded, Entry, Finish, Update
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.records import decode, encode
+from streamreid.gallery.settings import LinkSettings
+from streamreid.linking import intake
+from streamreid.linking.commands import carry_out
+from streamreid.linking.matcher import Matcher
+from streamreid.status import read_statuses
+
+LEASE_S = 6.0
+ENTRIES_AT_ONCE = 1000
+SWEEP_EVERY_S, FAULTS_EVERY_S = 60.0, 1.0
+REFUSALS, REFUSAL_LIFE_S = "refusal", 600.0
+
+
+class Linker:
+    """Every worker has one. Those without the lease only follow the records, and stand by.
+
+    The policy in `settings` gives way to the one that workers have stored.
+    """
+
+    def __init__(self, gallery: Gallery, settings: LinkSettings | None = None) -> None:
+        self.gallery, self._store = gallery, gallery.store
+        self.leading = False
+        self._settings = settings or LinkSettings()
+        self._owner = uuid.uuid4().hex
+        self._changed = gallery.follow()
+        self._matchers: dict[str, Matcher] = {}
+        self._watches = WatchEvaluator(
+            gallery, lambda space, time: self._matcher(space).crowd(time)
+        )
+        self._faults = FaultWatch(gallery)
+        self._version: int | None = None  # of the records that the matchers were built on
+        self._swept_at = self._faults_at = -math.inf
+        self._harvest_bytes = math.inf  # at most
+
+    def step(self, now: float, sweep: bool = True) -> int:
+        """Work through some of the log, and return how many entries were consumed."""
+        self.leading = self._store.lease(self._owner, LEASE_S)
+        gallery = self.gallery
+        # Another linker may have written, or our last commit may have failed.
+        if gallery.refresh() or gallery.version != self._version:
+            self._matchers.clear()
+            self._version, self._harvest_bytes = gallery.version, math.inf
+        self._changed.clear()
+        if not self.leading:
+            return 0
+        entries = self._store.read(ENTRIES_AT_ONCE)
+        self._obey_policy()
+        if abs(now - self._faults_at) >= FAULTS_EVERY_S:
+            self._faults_at = now
+            self._faults.check(read_statuses(self._store), now)
+        self._apply([data for _, data in entries], now)
+        if sweep and abs(now - self._swept_at) >= SWEEP_EVERY_S:
+            self._swept_at = now
+            erasure.sweep(gallery, self._settings, now)
+            self._reindex()
+        if not (entries or gallery.unsaved):
+            return 0
+        return len(entries) if self._commit([entry_id for entry_id, _ in entries]) else 0
+
+    def release(self) -> None:
+        self._store.release(self._owner)
+        self._matchers.clear()
+        self.leading = False
+
+    def _commit(self, consumed: list[str]) -> bool:
+        # Slow work may outlast the lease. That is harmless if nobody else has written meanwhile.
+        if not self._store.lease(self._owner, LEASE_S):
+            return False
+        if self._store.changes(self.gallery.version).version != self.gallery.version:
+            return False
+        erases = None in self.gallery.unsaved.blobs.values()
+        try:
+            self.gallery.commit(self._owner, consumed)
+        except LeaseLostError:
+            return False
+        self._version = self.gallery.version
+        if erases:
+            self._store.scrub()
+        return True
+
+    def _obey_policy(self) -> None:
+        if policy := self.gallery.policy:
+            fields = {name: getattr(policy, name) for name in policy.__dataclass_fields__}
+            if (settings := replace(self._settings, **fields)) != self._settings:
+                self._settings = settings
+                self._matchers.clear()
+
+    def _apply(self, entries: list[bytes], now: float) -> None:
+        updated: dict[str, dict[str, None]] = defaultdict(dict)
+        finished = False
+        for data in entries:
+            try:
+                entry: Entry = decode(data, Entry)
+            except StoreError as error:
+                raise StoreError(f"{error}; are all workers of one version?") from error
+            match entry:
+                case Update():
+                    self._harvest_bytes += sum(map(len, entry.harvest_jpegs)) * 1.01
+                    if intake.update(self.gallery, entry, now):
+                        updated[entry.tracklet.space][entry.tracklet.key] = None
+                case Begin():
+                    intake.begin(self.gallery, entry)
+                    self._obey_policy()
+                case Embedded():
+                    intake.embedded(self.gallery, entry)
+                case Finish():
+                    finished = True
+                    self._faults.retire(entry.cameras)
+                case Command():
+                    self._link(updated)  # a command is about the people as they stand by then
+                    self._obey(entry, now)
+        self._link(updated, finished)
+        if entries and self._harvest_bytes > self._settings.harvest_quota_bytes:
+            quota = self._settings.harvest_quota_bytes
+            self._harvest_bytes = erasure.trim_harvest(self.gallery, quota)
+
+    def _link(self, updated: dict[str, dict[str, None]], finished: bool = False) -> None:
+        keys = {key for own in updated.values() for key in own}
+        for space, own in updated.items():
+            keys |= self._reindex()
+            self._matcher(space).link(list(own))
+            keys |= self._reindex(but=space)
+        for space, matcher in self._matchers.items() if finished else ():
+            matcher.reconsider()
+            keys |= self._reindex(but=space)
+        updated.clear()
+        if keys := keys | self._reindex():
+            self._watches.check(keys)
+
+    def _obey(self, command: Command, now: float) -> None:
+        if command.ticket in self.gallery.audit:  # sent again after a lost connection
+            return
+        try:
+            stale = carry_out(self.gallery, command, now)
+        except InputError as error:
+            refusal = encode((type(error).__name__, str(error)))
+            self._store.post(REFUSALS, {command.ticket: refusal}, REFUSAL_LIFE_S)
+            return
+        for space in stale:
+            self._matchers.pop(space, None)
+            self._matcher(space).learn()
+
+    def _reindex(self, but: str | None = None) -> set[str]:
+        """Tell the matchers whose tracklets have changed, and return those that changed person."""
+        people, moved = set(), set()
+        for key, old in self._changed.items():
+            new = self.gallery.tracklets.get(key)
+            owners = {t.person for t in (old, new) if t and t.person}
+            if not (old and new) or old.person != new.person:
+                moved.add(key)
+            elif old.spares == new.spares:  # an update: its own space's matcher sees to it
+                continue
+            people |= owners
+        self._changed.clear()
+        for space, matcher in self._matchers.items():
+            if space != but:
+                matcher.index(people)
+        return moved
+
+    def _matcher(self, space: str) -> Matcher:
+        if space not in self._matchers:
+            self._matchers[space] = Matcher(self.gallery, space, self._settings)
+        return self._matchers[space]

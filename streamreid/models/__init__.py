@@ -1,0 +1,1 @@
+"""Which appearance model a gallery uses, and changing it."""

@@ -1,1 +1,0 @@
-"""Joins video, detection, tracking, appearance and the gallery into the main job."""

@@ -1,0 +1,1 @@
+"""Ranking the gallery's people against a query."""

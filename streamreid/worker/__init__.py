@@ -1,0 +1,1 @@
+"""Cameras to tracklet updates."""

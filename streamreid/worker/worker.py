@@ -1,0 +1,131 @@
+"""One process's share of the main job: what workers for recordings and live cameras both do."""
+
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+from streamreid.config import Config
+from streamreid.gallery.entries import Begin, Update
+from streamreid.gallery.gallery import Gallery
+from streamreid.gallery.records import encode
+from streamreid.linking.linker import Linker
+from streamreid.models.reembedding import Reembedder
+from streamreid.models.selection import Models
+from streamreid.output.recorder import Recorder
+from streamreid.status import CameraStatus
+from streamreid.store.spool import Spool
+from streamreid.tracking.tracklets import TrackletBuilder
+from streamreid.video.live import LiveCamera
+from streamreid.video.recording import Recording
+from streamreid.worker.camera_state import CameraState
+from streamreid.worker.publisher import Publisher
+
+LINK_EVERY_S = 1.0  # on the cameras' clock
+PROGRESS_EVERY_S = 0.25
+
+Progress = Callable[[list[CameraStatus]], None]
+
+
+class Worker(ABC):
+    """Call `connect`, `work` and `close`, in that order."""
+
+    def __init__(self, config: Config, gallery: Gallery, folder: Path | None, video: bool) -> None:
+        self.gallery, self.states = gallery, dict[str, CameraState]()
+        self._config, self._folder, self._video = config, folder, video
+        self._models = Models(config, gallery)
+        self._model = self._models.current
+        self._encoder, self._space = self._models.open(self._model)
+        self._linked_at = self._clock = self._shown_at = self._sent_at = -math.inf
+
+    @property
+    def cpu_seconds_elsewhere(self) -> float:
+        return 0.0
+
+    def connect(self, spool: Spool) -> None:
+        gallery, config = self.gallery, self._config
+        reembedder = Reembedder(gallery, self._encoder, self._space, config.pooling)
+        for entries in (reembedder.watches(), reembedder.tracklets(config.window)):
+            for entry in entries:
+                gallery.store.append([encode(entry)])
+        readers = ((name, state.reader) for name, state in self.states.items())
+        starts = {name: reader.start for name, reader in readers if isinstance(reader, Recording)}
+        runs = {name: self.states[name].builder.run for name in starts}
+        begin = Begin(self._space, runs, starts, config.policy(gallery.policy))
+        self._publisher = Publisher(Linker(gallery), begin, spool)
+
+    def work(self, duration_s: float | None, stop: threading.Event, progress: Progress) -> None:
+        try:
+            self._perceive(duration_s, stop, progress)
+        finally:  # whatever stopped us, what has been seen is kept
+            self._finish()
+        progress([state.status() for state in self.states.values()])
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def people(self) -> set[int]:
+        own = {(name, state.builder.run) for name, state in self.states.items()}
+        tracklets = self.gallery.tracklets.values()
+        return {t.person for t in tracklets if t.person and (t.camera, t.run) in own}
+
+    def video_path(self, camera: str) -> Path | None:
+        return self._folder / f"{camera}.annotated.mp4" if self._folder and self._video else None
+
+    @abstractmethod
+    def _perceive(
+        self, duration_s: float | None, stop: threading.Event, progress: Progress
+    ) -> None:
+        """Feed the cameras' states, calling `_tick` and `_report` often."""
+
+    def _add_state(self, reader: Recording | LiveCamera, run: str) -> CameraState:
+        name, config = reader.camera, self._config
+        builder = TrackletBuilder(name, run, self._space.id, config.pooling, config.harvests)
+        state = self.states[name] = CameraState(reader, builder, self.gallery)
+        state.recorder = Recorder(name) if self._folder else None
+        return state
+
+    def _report(self, progress: Progress) -> None:
+        if time.monotonic() - self._shown_at > PROGRESS_EVERY_S:
+            self._shown_at = time.monotonic()
+            progress(self._show())
+
+    def _show(self) -> list[CameraStatus]:
+        return [state.status() for state in self.states.values()]
+
+    def _tick(self, now: float) -> None:
+        self._clock = now
+        if abs(now - self._linked_at) >= LINK_EVERY_S - 1e-3:
+            self._linked_at = now
+            updates, idle_s = self._flush(), time.monotonic() - self._sent_at
+            if updates or idle_s > PROGRESS_EVERY_S:  # an empty one lets the linker see to commands
+                self._sent_at = time.monotonic()
+                self._send(updates)
+            self._note_ids()
+
+    def _flush(self) -> list[Update]:
+        return [update for state in self.states.values() for update in state.flush()]
+
+    def _send(self, updates: list[Update]) -> None:
+        self._publisher.send(updates)
+
+    def _sign_off(self) -> None:
+        self._publisher.finish()
+
+    def _note_ids(self) -> None:
+        for state in self.states.values():
+            if state.recorder:
+                state.recorder.note_ids(self._clock, state.person_of)
+
+    def _finish(self) -> None:
+        for state in self.states.values():
+            state.end()
+        try:
+            self._send(self._flush())
+            self._sign_off()
+        finally:
+            self._note_ids()
+            for state in self.states.values():
+                state.save(self._folder)
