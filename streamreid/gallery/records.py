@@ -34,6 +34,13 @@ class Spare(Record, frozen=True):
     weight: float
 
 
+class Suggestion(Record, frozen=True):
+    """A link that was too doubtful to make."""
+
+    tracklet: str  # the key of one of the other person's tracklets; it outlasts their id
+    probability: float
+
+
 class Tracklet(Record, frozen=True):
     """One person, followed without doubt in one camera."""
 
@@ -51,9 +58,12 @@ class Tracklet(Record, frozen=True):
     path_f32: bytes = b""
     aspect: float = 0.0  # the picture's width over its height
     clock: int = 0  # goes up at each step of the clock; times on two clocks may overlap falsely
+    inanimate: bool = False  # nothing in it has moved: it may be a poster or a mannequin
 
     # The rest is the linker's, and outlasts an update.
     person: int | None = None  # None until there is enough to go on
+    probability: float | None = None  # that it shows its person; None if that was never weighed
+    suggestion: Suggestion | None = None
     founded: int | None = None  # the person id that was made for this tracklet
     stored_at: float = 0.0
     spares: tuple[tuple[str, Spare], ...] = ()  # by space, the newest last
