@@ -26,8 +26,8 @@ class Harvested:
     end: float
     pictures: Sequence[bytes | Path]  # in time order
     person: int | None = None  # the linker's opinion
-    bond: int = 0  # these two are an operator's word, as in the gallery
-    rifts: tuple[int, ...] = ()
+    must_link: int = 0  # these two are an operator's word, as in the gallery
+    cannot_link: tuple[int, ...] = ()
     clock: int = 0
 
     def crops(self) -> list[Image]:
@@ -50,8 +50,8 @@ class Line(msgspec.Struct, omit_defaults=True):
     end: float
     images: list[str]
     person: int | None = None
-    bond: int = 0
-    rifts: tuple[int, ...] = ()
+    must_link: int = msgspec.field(default=0, name="bond")
+    cannot_link: tuple[int, ...] = msgspec.field(default=(), name="rifts")
 
 
 def harvest_sizes(gallery: Gallery) -> list[CameraHarvest]:
