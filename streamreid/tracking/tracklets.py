@@ -13,6 +13,7 @@ from streamreid.core.scaling import fit
 from streamreid.gallery.entries import Update
 from streamreid.gallery.records import Tracklet, pack
 from streamreid.harvest.selection import select
+from streamreid.tracking.stillness import Stillness
 from streamreid.video.pictures import to_jpeg
 
 MAX_LOOKS, MAX_PATH_POINTS = 48, 64
@@ -75,12 +76,14 @@ class TrackletBuilder:
         self.camera, self.run = camera, run
         self.clock = 0.0, 0  # seconds from the frames' time to the gallery's, and its steps so far
         self._space, self._pooling, self._harvests = space, pooling, harvests
+        self._stillness = Stillness()
         self._damaged: deque[float] = deque(maxlen=64)
         self._drafts: dict[int, _Draft] = {}
 
     def add(self, step: TrackerStep, damaged_at: float | None = None) -> None:
         if damaged_at is not None:
             self._damaged.append(damaged_at)
+        self._stillness.add(step, self._damaged)
         for seen in step.seen:
             if seen.look and seen.time in self._damaged:
                 seen = replace(seen, look=replace(seen.look, damaged=True))
@@ -140,6 +143,7 @@ class TrackletBuilder:
             ),
             path_f32=pack(path, "<f4"),
             aspect=size_hw[1] / size_hw[0],
+            inanimate=self._stillness.is_inanimate(track),
         )
         best = looks[int(quality.argmax())]
         thumbnail = None if best is draft.shown else to_jpeg(fit(best.crop_rgb, THUMBNAIL_HW), 80)
