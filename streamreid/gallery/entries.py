@@ -75,6 +75,13 @@ class Split(Tagged, frozen=True):
     tracklets: tuple[str, ...]
 
 
+class Reject(Tagged, frozen=True):
+    """These are two people, whatever the linker suggests."""
+
+    person: int
+    other: int
+
+
 class Hold(Tagged, frozen=True):
     person: int
     held: bool
@@ -98,7 +105,17 @@ class UseModels(Tagged, frozen=True):
 
 
 Action = (
-    AddWatch | RemoveWatch | Review | Confirm | Split | Hold | Forget | AddModel | UseModels | None
+    AddWatch
+    | RemoveWatch
+    | Review
+    | Confirm
+    | Split
+    | Reject
+    | Hold
+    | Forget
+    | AddModel
+    | UseModels
+    | None
 )
 
 

@@ -28,6 +28,8 @@ def carry_out(gallery: Gallery, command: entries.Command, now: float) -> set[str
             edits.confirm(gallery, people, LinkSettings().together_s)
         case entries.Split(person, keys):
             edits.split(gallery, person, keys)
+        case entries.Reject(person, other):
+            edits.reject(gallery, person, other)
         case entries.Hold(person, held):
             edits.hold(gallery, person, held)
         case entries.Forget(person):

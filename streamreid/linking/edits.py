@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from streamreid.core.errors import InputError
-from streamreid.gallery.exclusion import seen_together
+from streamreid.gallery.exclusion import seen_together, told_apart
 from streamreid.gallery.gallery import Gallery
 from streamreid.linking.naming import name_clusters
 
@@ -39,6 +39,19 @@ def split(gallery: Gallery, person: int, keys: Sequence[str]) -> None:
         rift, bond = (serial, serial) if t.key in keys else (-serial, t.must_link)
         gallery.amend(t.key, must_link=bond, cannot_link=(*t.cannot_link, rift))
     name_clusters(gallery, [[t for t in tracklets if t.key not in keys], chosen], 0)
+
+
+def reject(gallery: Gallery, person: int, other: int) -> None:
+    """Keep two people apart, until an operator merges them."""
+    if gallery.resolve(person) == gallery.resolve(other):
+        raise InputError(f"{person} and {other} are one person by now; split them instead")
+    groups = [gallery.tracklets_of(person), gallery.tracklets_of(other)]
+    if told_apart(groups):
+        return
+    serial = gallery.take("next_serial")
+    for side, tracklets in zip((serial, -serial), groups, strict=True):
+        for tracklet in tracklets:
+            gallery.amend(tracklet.key, cannot_link=(*tracklet.cannot_link, side))
 
 
 def hold(gallery: Gallery, person: int, held: bool) -> None:
