@@ -54,6 +54,7 @@ CameraName = Annotated[str, AfterValidator(_camera_name)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Share, Share], ...], Field(min_length=3)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+ModelName = Literal["intel-0277", "intel-0288", "shipped"]
 
 
 class Section(Strict):
@@ -131,7 +132,7 @@ class Config(Section):
     device: Literal["auto", "cuda", "openvino-int8", "openvino", "torch"] = "auto"
     detector: str | None = None
     detector_size: int = Field(default=640, ge=128, le=2560)
-    model: UserPath | None = None
+    model: ModelName | UserPath | None = None
     model_input: Literal["imagenet", "rgb255", "bgr255"] = (
         "imagenet"  # for ONNX and OpenVINO models
     )

@@ -14,8 +14,8 @@ from streamreid.config import Camera, Config
 from streamreid.core.environment import usable_cores
 from streamreid.core.errors import ModelError, StreamReidError
 from streamreid.core.samples import sample_picture
-from streamreid.detection import open_detector
 from streamreid.gallery.gallery import Gallery
+from streamreid.models.detectors import open_detector
 from streamreid.models.selection import open_encoder
 from streamreid.runtime import resolve_device
 from streamreid.store import open_store

@@ -155,11 +155,9 @@ class Lookup(Session):
                 return _known_person(gallery, person, names, self.shared.models.current_id())
         if not len(pictures):
             return Target(names)
-        from streamreid.appearance.descriptors import pool
-
         crops = tuple(self.shared.finder.crop(picture, pick) for picture in pictures)
         encoder, space = self.shared.encoder()
-        pooled = pool(encoder.encode(crops)[0], self.config.pooling)
+        pooled = encoder.pooled(crops, self.config.pooling)
         return Target(names, None, space.id, (View(SITE_WIDE, pack(pooled), len(crops)),), crops)
 
     def _rank(self, target: Target, where: Filter, limit: int) -> list[Match]:

@@ -10,7 +10,8 @@ from streamreid.appearance.crops import cut
 from streamreid.config import Config
 from streamreid.core.arrays import Image, area
 from streamreid.core.errors import InputError
-from streamreid.detection import Detector, open_detector
+from streamreid.detection import Detector
+from streamreid.models.detectors import open_detector
 from streamreid.video.pictures import read_picture
 
 LONGEST_SIDE = 2000  # a larger JPEG is decoded at a fraction of its size

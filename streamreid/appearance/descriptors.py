@@ -10,6 +10,7 @@ from streamreid.core.arrays import Floats, sigmoid, unit
 Descriptor = Literal["fused", "embedding", "attributes"]
 Pooling = Literal["avg", "max", "avg+max"]
 ATTRIBUTE_WEIGHT = 0.3  # the attribute part's length in a fused descriptor; the embedding's is 1
+APPEARANCE_WEIGHT = 0.5  # that descriptor's length beside an identity network's embedding
 
 
 class Describer:
@@ -29,6 +30,11 @@ class Describer:
         return unit(
             np.hstack([unit(embeddings), ATTRIBUTE_WEIGHT * unit(attributes @ self._axes.T)])
         )
+
+
+def join(identities: Floats, descriptors: Floats) -> Floats:
+    """One unit vector, or a row for each, from the identity network's and the cheap network's."""
+    return unit(np.concatenate([identities, APPEARANCE_WEIGHT * descriptors], axis=-1))
 
 
 def pool(descriptors: Floats, mode: Pooling, weights: Floats | None = None) -> Floats:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from streamreid.appearance.crops import box_quality, cut, sharpness
-from streamreid.appearance.descriptors import Describer, Descriptor
+from streamreid.appearance.descriptors import Describer, Descriptor, Pooling, join, pool
 from streamreid.appearance.info import DEFAULT_MODEL, InputStyle, ModelInfo, read_info
 from streamreid.core.arrays import Floats, Image
 from streamreid.core.errors import ModelError
@@ -24,7 +24,11 @@ FOREIGN_SUFFIXES = (".onnx", ".xml")
 
 
 class Encoder:
-    """Describes crops of people. Safe to call from several threads."""
+    """Describes crops of people. Safe to call from several threads.
+
+    `identity` is a stronger network, whose embedding is joined to this one's descriptor. An ONNX
+    or OpenVINO network runs on the CPU, and in INT8 only if `device` is "openvino-int8".
+    """
 
     def __init__(
         self,
@@ -32,13 +36,17 @@ class Encoder:
         device: Device = "auto",
         descriptor: Descriptor = "fused",
         style: InputStyle = "imagenet",
+        identity: "Encoder | None" = None,
     ) -> None:
+        self.identity = identity
         self._path = path or DEFAULT_MODEL
         self._runner: Runner
         if self._path.suffix in FOREIGN_SUFFIXES:
             from streamreid.appearance.foreign import open_foreign
 
-            self._runner, self.info, self.model_id = open_foreign(self._path, style)
+            self._runner, self.info, self.model_id = open_foreign(
+                self._path, style, device == "openvino-int8"
+            )
         else:
             self.info, self.model_id = describe_model(self._path)
             self._runner = open_runner(model_spec(self._path), device)
@@ -64,11 +72,27 @@ class Encoder:
 
     def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
         """Return (N, D) descriptors and (N, A) attribute logits."""
+        descriptors, logits = self.describe(crops_rgb)
+        if self.identity:
+            descriptors = join(self.identity.describe(crops_rgb)[0], descriptors)
+        return descriptors, logits
+
+    def describe(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
+        """As `encode`, without the identity network."""
         embeddings, logits = self.outputs(crops_rgb)
         return self._describe(embeddings, logits), logits
 
+    def pooled(self, crops_rgb: Sequence[Image], pooling: Pooling) -> Floats:
+        """One descriptor for several crops of one person, as a tracklet of them would get."""
+        pooled = pool(self.describe(crops_rgb)[0], pooling)
+        return join(self.identity.pooled(crops_rgb, pooling), pooled) if self.identity else pooled
+
+    def identify(self, crop_rgb: Image, mirrored: bool) -> Floats:
+        """This network's (D,) descriptor of one crop, one way round."""
+        return self.glance([self.backend.upload(crop_rgb)], mirrored)[0][0]
+
     def glance(self, crops_rgb: Sequence[Array], mirrored: bool) -> tuple[Floats, Floats, Image]:
-        """As `encode`, but one way round, of uploaded crops, and with the crops as resized."""
+        """This network's descriptors and logits of uploaded crops, and the crops as resized."""
         batch = self.backend.resize(crops_rgb, self.input_hw)
         embeddings, logits = self._run(self.backend.mirror(batch) if mirrored else batch)
         return self._describe(embeddings, logits), logits, self.backend.download(batch)
@@ -107,6 +131,7 @@ class FrameLooker:
     encoder: Encoder
     picture_rgb: Array  # uploaded by the encoder's backend
     mirrored: bool = False  # frames take turns, so a tracklet gets both ways at the cost of one
+    source_rgb: Image | None = None  # the picture on the host, if the identity network needs it
 
     def quality(self, detections: Detections) -> Floats:
         return box_quality(detections, tuple(self.picture_rgb.shape))
@@ -115,9 +140,14 @@ class FrameLooker:
         if not len(boxes_xyxy):
             return []
         crops = [cut(self.picture_rgb, box) for box in boxes_xyxy]
-        seen = zip(*self.encoder.glance(crops, self.mirrored), quality.tolist(), strict=True)
+        source_rgb = self.source_rgb
+        sources = [None if source_rgb is None else cut(source_rgb, b).copy() for b in boxes_xyxy]
+        glanced = self.encoder.glance(crops, self.mirrored)
+        seen = zip(*glanced, quality.tolist(), sources, strict=True)
         # A copy, so that one crop that is kept does not hold on to the whole batch.
         return [
-            CropFeatures(descriptor, logits, promise * sharpness(crop), crop.copy())
-            for descriptor, logits, crop, promise in seen
+            CropFeatures(
+                descriptor, logits, promise * sharpness(crop), crop.copy(), source_rgb=source
+            )
+            for descriptor, logits, crop, promise, source in seen
         ]

@@ -1,4 +1,4 @@
-"""A user's own re-identification network, as ONNX or OpenVINO IR. It need not give attributes."""
+"""Someone else's re-identification network, as ONNX or OpenVINO IR. It need not give attributes."""
 
 from pathlib import Path
 
@@ -14,12 +14,16 @@ from streamreid.appearance.info import (
 )
 from streamreid.core.errors import ModelError
 from streamreid.core.hashing import file_id, text_id
-from streamreid.runtime.openvino_runner import OpenVinoRunner
+from streamreid.core.samples import calibration_crops
+from streamreid.runtime import ModelSpec
+from streamreid.runtime.openvino_runner import OpenVinoRunner, cached_model
 
 USUAL_HW = (256, 128)
 
 
-def open_foreign(path: Path, style: InputStyle) -> tuple[OpenVinoRunner, ModelInfo, str]:
+def open_foreign(
+    path: Path, style: InputStyle, int8: bool = False
+) -> tuple[OpenVinoRunner, ModelInfo, str]:
     """Return its runner, what can be told of it, and its id. Output 0 is the embedding."""
     if not path.is_file():
         raise ModelError(f"{path}: no such model file")
@@ -48,8 +52,9 @@ def open_foreign(path: Path, style: InputStyle) -> tuple[OpenVinoRunner, ModelIn
         backbone=path.name, input_hw=(height, width), embedding_size=max(size), attributes=()
     )
     weights = path.with_suffix(".bin") if path.suffix == ".xml" else path
-    return (
-        OpenVinoRunner(steps.build()),
-        ModelInfo(architecture=architecture),
-        text_id(file_id(weights) + style),
+    model_id = text_id(file_id(weights) + style)
+    model_spec = ModelSpec(
+        f"identity-{model_id}", steps.build, lambda: calibration_crops(128, (height, width))
     )
+    runner = OpenVinoRunner(cached_model(model_spec, int8) if int8 else steps.build())
+    return runner, ModelInfo(architecture=architecture), model_id

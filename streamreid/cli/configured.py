@@ -22,7 +22,7 @@ OPTIONS = {
         str, "URL", "Use the shared gallery in this Redis.", envvar="STREAMREID_REDIS"
     ),
     "detector": _option(str, "M", "Ultralytics weights, or hf:NAME. Default: yolo26n.pt."),
-    "model": _option(Path, "M", "An appearance model, instead of the shipped one."),
+    "model": _option(str, "M", "For a new gallery: intel-0277, intel-0288, shipped or a file."),
     "device": _option(str, "D", "auto, cuda, openvino-int8, openvino or torch."),
     "server.port": _option(int, "N", "The server's port; default 8470."),
     "server.host": _option(str, "ADDRESS", "Where it listens; default loopback."),

@@ -31,6 +31,8 @@ class CropFeatures:
     quality: float  # 1 for a whole, sharp person on their own; near 0 for a poor crop
     crop_rgb: Image
     damaged: bool = False  # its frame was decoded from a stream with parts missing
+    identity: Floats | None = None  # the identity network's unit embedding, on a few good looks
+    source_rgb: Image | None = None  # the crop at full size, until the identity network is done
 
 
 class Looker(Protocol):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from streamreid.appearance.descriptors import Pooling, pool
+from streamreid.appearance.descriptors import Pooling
 from streamreid.appearance.encoder import Encoder
 from streamreid.gallery.entries import Embedded
 from streamreid.gallery.gallery import Gallery
@@ -58,5 +58,4 @@ class Reembedder:
                 yield tracklet.key, Spare(self._describe(jpegs), min(tracklet.weight, len(jpegs)))
 
     def _describe(self, jpegs: Sequence[bytes]) -> bytes:
-        descriptors = self._encoder.encode([read_picture(jpeg) for jpeg in jpegs])[0]
-        return pack(pool(descriptors, self._pooling))
+        return pack(self._encoder.pooled([read_picture(jpeg) for jpeg in jpegs], self._pooling))

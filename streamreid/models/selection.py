@@ -3,6 +3,8 @@
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from streamreid.appearance.encoder import Encoder, describe_model
 from streamreid.appearance.info import DEFAULT_MODEL
 from streamreid.config import Config
@@ -12,6 +14,8 @@ from streamreid.core.files import replacing
 from streamreid.core.hashing import file_id
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, model_key
+from streamreid.models.catalogue import CATALOGUE
+from streamreid.models.download import weights_file
 
 SHIPPED = "shipped"  # whichever model this release has, so that an upgrade keeps the gallery
 
@@ -19,9 +23,10 @@ SHIPPED = "shipped"  # whichever model this release has, so that an upgrade keep
 class Models:
     def __init__(self, config: Config, gallery: Gallery) -> None:
         self._config, self._gallery = config, gallery
-        if config.model and not config.model.is_file():
-            raise ModelError(f"{config.model}: no such model file")
-        self.base = file_id(config.model) if config.model else SHIPPED
+        self._file = config.model if isinstance(config.model, Path) else None
+        if self._file and not self._file.is_file():
+            raise ModelError(f"{self._file}: no such model file")
+        self.base = file_id(self._file) if self._file else SHIPPED
 
     @property
     def promoted(self) -> tuple[str, ...]:
@@ -37,12 +42,12 @@ class Models:
 
     @cached_property
     def configured_id(self) -> str:
-        return describe_model(self._config.model or DEFAULT_MODEL, self._config.model_input)[1]
+        return describe_model(self._file or DEFAULT_MODEL, self._config.model_input)[1]
 
     def file(self, model: str | None) -> Path | None:
         """A stored model is copied into the data folder. None stands for the shipped file."""
         if model is None:
-            return self._config.model
+            return self._file
         path = self._config.data_dir / "models" / f"{model}.safetensors"
         if not path.exists():
             content = self._gallery.store.blobs([model_key(model)])[0]
@@ -59,14 +64,30 @@ class Models:
     def open(self, model: str | None) -> tuple[Encoder, EmbeddingSpace]:
         config = self._config
         encoder = open_encoder(config, self.file(model))
-        method = f"{config.descriptor}-{config.pooling}"
-        return encoder, EmbeddingSpace(
-            f"{encoder.model_id}-{method}",
-            encoder.info.calibrations.get(config.descriptor, Calibration()),
-            encoder.info.architecture.attributes,
-            f"{self.base}-{method}",
-        )
+        family = f"{self.base}-{config.descriptor}-{config.pooling}"
+        return encoder, replace(_space(config, encoder), family=family)
+
+
+def open_model(config: Config) -> tuple[Encoder, EmbeddingSpace]:
+    """The model that a new gallery would get."""
+    encoder = open_encoder(config)
+    return encoder, _space(config, encoder)
+
+
+def _space(config: Config, encoder: Encoder) -> EmbeddingSpace:
+    name = f"{encoder.model_id}-{config.descriptor}-{config.pooling}"
+    calibration = encoder.info.calibrations.get(config.descriptor)
+    if encoder.identity:
+        name += f"+{encoder.identity.model_id}"
+        calibration = CATALOGUE[str(config.model)].with_attributes
+    return EmbeddingSpace(name, calibration or Calibration(), encoder.info.architecture.attributes)
 
 
 def open_encoder(config: Config, file: Path | None = None) -> Encoder:
-    return Encoder(file or config.model, config.device, config.descriptor, config.model_input)
+    identity = None
+    if isinstance(config.model, Path):
+        file = file or config.model
+    elif config.model in CATALOGUE:
+        device = "openvino" if config.device in ("openvino", "torch") else "openvino-int8"
+        identity = Encoder(weights_file(config.model), device, style=CATALOGUE[config.model].style)
+    return Encoder(file, config.device, config.descriptor, config.model_input, identity)

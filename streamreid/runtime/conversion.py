@@ -15,12 +15,14 @@ from streamreid.runtime.runner import ModelSpec
 def convert(model_spec: ModelSpec, int8: bool) -> ov.Model:
     batches = [p[None].transpose(0, 3, 1, 2).astype(np.float32) for p in model_spec.calibration()]
     shape = [-1, 3, -1, -1] if model_spec.any_size else list(batches[0].shape)
-    module = model_spec.build().eval()
+    model = model_spec.build()
     # Both tools write to standard output, which belongs to our results.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        with torch.no_grad():
-            traced = torch.jit.trace(module, torch.from_numpy(batches[0]), check_trace=False)
-        model = ov.convert_model(traced, example_input=torch.from_numpy(batches[0]), input=[shape])
+        if isinstance(model, torch.nn.Module):
+            example = torch.from_numpy(batches[0])
+            with torch.no_grad():
+                traced = torch.jit.trace(model.eval(), example, check_trace=False)
+            model = ov.convert_model(traced, example_input=example, input=[shape])
         if not int8:
             return model
         # Importing NNCF makes torch look for a CUDA compiler, and complain.

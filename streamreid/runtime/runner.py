@@ -10,6 +10,7 @@ from streamreid.core.errors import InputError
 from streamreid.runtime.backend import Array, ArrayBackend
 
 if TYPE_CHECKING:
+    import openvino as ov
     import torch
 
 Device = Literal["auto", "cuda", "openvino-int8", "openvino", "torch"]
@@ -20,7 +21,8 @@ class ModelSpec:
     """How to make a network. Neither callable is used once it is in the cache."""
 
     name: str  # unique to the weights; names the cached files
-    build: Callable[[], "torch.nn.Module"]  # takes (N, 3, H, W) RGB in 0..255, gives a tuple
+    # Takes (N, 3, H, W) RGB in 0..255, and gives a tuple. Only OpenVINO runs an `ov.Model`.
+    build: Callable[[], "torch.nn.Module | ov.Model"]
     calibration: Callable[[], Iterable[Image]]  # pictures of one size, for INT8 ranges
     any_size: bool = False  # whether the input's count, height and width may vary
     transformer: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamreid.appearance.descriptors import Pooling, pool
+from streamreid.appearance.descriptors import Pooling, join, pool
 from streamreid.appearance.encoder import Encoder
 from streamreid.core.arrays import Floats
 from streamreid.core.observations import CropFeatures, Observation, TrackerStep
@@ -16,11 +16,16 @@ from streamreid.harvest.selection import select
 from streamreid.tracking.stillness import Stillness
 from streamreid.video.pictures import to_jpeg
 
-MAX_LOOKS, MAX_PATH_POINTS = 48, 64
+MAX_LOOKS = 48
+MAX_IDENTITIES = 16
+CARRIED_IDENTITIES = 3  # of an open tracklet's best crops, at a change of model
+MAX_PATH_POINTS = 64
 PATH_STEP_S = 0.35
 FRESH_VIEW_S = 1.0  # looks closer together than this mostly repeat each other
 NEW_S = 3.0  # for this long, each look at a tracklet is urgent
 THUMBNAIL_HW = (128, 64)
+
+TimedLooks = list[tuple[float, CropFeatures]]
 
 
 @dataclass(slots=True)
@@ -28,7 +33,8 @@ class _Draft:
     """A tracklet so far. Its size is bounded, however long the person stays."""
 
     path: list[tuple[float, ...]] = field(default_factory=list)  # time, then xyxy in pixels
-    looks: list[tuple[float, CropFeatures]] = field(default_factory=list)
+    looks: TimedLooks = field(default_factory=list)
+    identified: TimedLooks = field(default_factory=list)  # the looks that have an identity
     sequence: int = 0
     shown: CropFeatures | None = None  # the look whose thumbnail the gallery has
     changed: bool = True
@@ -45,17 +51,30 @@ class _Draft:
         if seen.look:
             self.looks.append((seen.time, seen.look))
             self.urgent = seen.time - self.path[0][0] < NEW_S
-        if len(self.looks) > MAX_LOOKS:  # drop a poor look that another follows closely
-            times, quality = np.array([(time, look.quality) for time, look in self.looks]).T
-            del self.looks[int((quality[:-1] * np.sqrt(np.diff(times))).argmin())]
+        if seen.look and seen.look.identity is not None:
+            self.urgent |= all(seen.look.quality > look.quality for _, look in self.identified)
+            self.identified.append((seen.time, seen.look))
+        if len(self.looks) > MAX_LOOKS:
+            del self.looks[_least_useful(self.looks)]
+        if len(self.identified) > MAX_IDENTITIES:  # the first stays, for the head of a split
+            del self.identified[1 + _least_useful(self.identified[1:])]
 
     def cut(self, since: float) -> "_Draft":
         tail = _Draft(
-            [p for p in self.path if p[0] >= since], [x for x in self.looks if x[0] >= since]
+            [p for p in self.path if p[0] >= since],
+            [x for x in self.looks if x[0] >= since],
+            [x for x in self.identified if x[0] >= since],
         )
         self.path = [p for p in self.path if p[0] < since]
         self.looks = [x for x in self.looks if x[0] < since]
+        self.identified = [x for x in self.identified if x[0] < since]
         return tail
+
+
+def _least_useful(looks: TimedLooks) -> int:
+    """The place of a poor look that another follows closely."""
+    times, quality = np.array([(time, look.quality) for time, look in looks]).T
+    return int((quality[:-1] * np.sqrt(np.diff(times))).argmin())
 
 
 def _simplify(path: list[tuple[float, ...]]) -> list[tuple[float, ...]]:
@@ -79,6 +98,7 @@ class TrackletBuilder:
         self._stillness = Stillness()
         self._damaged: deque[float] = deque(maxlen=64)
         self._drafts: dict[int, _Draft] = {}
+        self._needs_identity = False  # whether the space has an identity network
 
     def add(self, step: TrackerStep, damaged_at: float | None = None) -> None:
         if damaged_at is not None:
@@ -87,6 +107,8 @@ class TrackletBuilder:
         for seen in step.seen:
             if seen.look and seen.time in self._damaged:
                 seen = replace(seen, look=replace(seen.look, damaged=True))
+            if seen.look and seen.look.identity is not None:
+                self._needs_identity = True
             self._drafts.setdefault(seen.track, _Draft()).add(seen)
         for split in step.splits:
             self._drafts[split.new] = self._drafts[split.old].cut(split.since)
@@ -98,15 +120,24 @@ class TrackletBuilder:
         self.add(TrackerStep([], [], list(self._drafts)))
 
     def change_space(self, space: str, encoder: Encoder) -> None:
+        """Describe the looks so far again, from their crops."""
         self._space = space
+        self._needs_identity = encoder.identity is not None
         for draft in filter(lambda draft: draft.looks, self._drafts.values()):
             described = zip(
-                *encoder.encode([look.crop_rgb for _, look in draft.looks]), strict=True
+                *encoder.describe([look.crop_rgb for _, look in draft.looks]), strict=True
             )
             draft.looks = [
                 (time, replace(look, descriptor=descriptor, attributes=logits))
                 for (time, look), (descriptor, logits) in zip(draft.looks, described, strict=True)
             ]
+            draft.identified = []
+            if encoder.identity:
+                best = sorted(draft.looks, key=lambda timed: -timed[1].quality)[:CARRIED_IDENTITIES]
+                draft.identified = [
+                    (time, replace(look, identity=encoder.identity.identify(look.crop_rgb, False)))
+                    for time, look in sorted(dict([draft.looks[0], *best]).items())
+                ]
             draft.changed = True
 
     def flush(self, size_hw: tuple[int, ...], new_only: bool = False) -> list[Update]:
@@ -114,8 +145,20 @@ class TrackletBuilder:
         due = {t: d for t, d in self._drafts.items() if (d.urgent if new_only else d.changed)}
         for track in [track for track, draft in due.items() if draft.closed]:
             del self._drafts[track]
-        ready = {track: draft for track, draft in due.items() if draft.looks and draft.path}
+        ready = {track: draft for track, draft in due.items() if self._is_ready(draft)}
         return [self._update(track, draft, size_hw) for track, draft in ready.items()]
+
+    def _is_ready(self, draft: _Draft) -> bool:
+        return bool(draft.looks and draft.path and (draft.identified or not self._needs_identity))
+
+    def _descriptor(self, draft: _Draft, weights: Floats) -> Floats:
+        descriptors = np.array([look.descriptor for _, look in draft.looks])
+        pooled = pool(descriptors, self._pooling, weights)
+        if not draft.identified:
+            return pooled
+        identities = np.array([look.identity for _, look in draft.identified])
+        quality = np.array([look.quality for _, look in draft.identified], np.float32)
+        return join(pool(identities, self._pooling, quality**2), pooled)
 
     def _update(self, track: int, draft: _Draft, size_hw: tuple[int, ...]) -> Update:
         draft.changed, draft.urgent, draft.sequence = False, False, draft.sequence + 1
@@ -135,9 +178,7 @@ class TrackletBuilder:
             closed=draft.closed,
             space=self._space,
             weight=float(quality.sum() * min(1, (1 + (end - start) / FRESH_VIEW_S) / len(looks))),
-            descriptor_f16=pack(
-                pool(np.array([look.descriptor for look in looks]), self._pooling, weights)
-            ),
+            descriptor_f16=pack(self._descriptor(draft, weights)),
             attributes_f16=pack(
                 weights @ np.array([look.attributes for look in looks]) / weights.sum()
             ),

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from streamreid.config import Camera, Config
 from streamreid.core.errors import InputError
-from streamreid.detection import open_detector
 from streamreid.gallery.entries import Update
 from streamreid.gallery.gallery import Gallery
+from streamreid.models.detectors import open_detector
 from streamreid.output.annotate import LiveAnnotator
 from streamreid.status import CameraStatus
 from streamreid.video.live import LiveCamera

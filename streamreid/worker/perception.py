@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from streamreid.appearance.encoder import Encoder, FrameLooker
+from streamreid.appearance.sampling import IdentitySampler
 from streamreid.config import Camera
 from streamreid.core.environment import usable_cores
 from streamreid.core.observations import NOBODY, Detections, TrackerStep
@@ -34,30 +35,41 @@ class FrameResult:
 class _View:
     """One camera's state. Its frames pass through in order, one at a time."""
 
-    def __init__(self, name: str, camera: Camera) -> None:
-        self.tracker, self.thread = Tracker(), ThreadPoolExecutor(1, f"tracker {name}")
+    def __init__(self, name: str, camera: Camera, encoder: Encoder) -> None:
+        self.thread = ThreadPoolExecutor(1, f"tracker {name}")
+        self._tracker = Tracker()
         self._zones = [np.array(zone, np.float32) for zone in camera.ignore]
-        self._detections, self._mirrored = NOBODY, itertools.cycle((False, True))
+        self._detections = NOBODY
+        self._mirrored = itertools.cycle((False, True))
         self._geometry: tuple[int, ...] | None = None
         self._scene: int | None = None
+        self.use(encoder)
+
+    def use(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._sampler = IdentitySampler(encoder.identity.identify) if encoder.identity else None
+        self._tracker.forget_looks()
 
     def is_new(self, frame: Frame) -> bool:
-        known, self._scene = self._scene, frame.scene
+        known = self._scene
+        self._scene = frame.scene
         return known != frame.scene
 
-    def follow(self, frame: Frame, sighted: Sighted, encoder: Encoder) -> FrameResult:
+    def follow(self, frame: Frame, sighted: Sighted) -> FrameResult:
         picture, detections = sighted
         size_hw = frame.picture_rgb.shape[:2]
         geometry = (*size_hw, frame.connection)
         if new_view := self._geometry not in (None, geometry):
-            self.tracker.reset()
+            ended = self._tracker.reset()
+            if self._sampler:
+                self._sampler.update(ended)
         self._geometry = geometry
         if detections is not None:
             self._detections = self._outside_zones(detections, size_hw)
-        looker = FrameLooker(encoder, picture, next(self._mirrored))
-        return FrameResult(
-            frame, self.tracker.update(self._detections, frame.time, looker, size_hw), new_view
-        )
+        source_rgb = frame.picture_rgb if self._sampler else None
+        looker = FrameLooker(self._encoder, picture, next(self._mirrored), source_rgb)
+        step = self._tracker.update(self._detections, frame.time, looker, size_hw)
+        return FrameResult(frame, self._sampler.update(step) if self._sampler else step, new_view)
 
     def _outside_zones(self, detections: Detections, size_hw: tuple[int, ...]) -> Detections:
         if not self._zones:
@@ -83,7 +95,9 @@ class Perception:
         self, detector: Detector, encoder: Encoder, wake: threading.Event | None = None
     ) -> None:
         cv2.setNumThreads(1)  # the frames are already spread over the cores
-        self._detector, self._encoder, self._wake = detector, encoder, wake
+        self._detector = detector
+        self._encoder = encoder
+        self._wake = wake
         self._views: dict[str, _View] = {}
         threads = 2 if detector.backend.xp is not np else usable_cores()
         self._pool = ThreadPoolExecutor(threads, "detector")
@@ -101,7 +115,7 @@ class Perception:
         batch = self._pool.submit(self._detect, frames, new)
 
         def follow(place: int) -> FrameResult:
-            return views[place].follow(frames[place], batch.result()[place], self._encoder)
+            return views[place].follow(frames[place], batch.result()[place])
 
         for place, view in enumerate(views):
             self._jobs.append(job := view.thread.submit(follow, place))
@@ -116,7 +130,7 @@ class Perception:
     # The rest is for when no frame is on its way through.
 
     def add(self, name: str, camera: Camera) -> None:
-        self._views[name] = _View(name, camera)
+        self._views[name] = _View(name, camera, self._encoder)
 
     def remove(self, name: str) -> None:
         self._views.pop(name).thread.shutdown(cancel_futures=True)
@@ -124,7 +138,7 @@ class Perception:
     def use(self, encoder: Encoder) -> None:
         self._encoder = encoder
         for view in self._views.values():
-            view.tracker.forget_looks()
+            view.use(encoder)
 
     def close(self) -> None:
         for name in list(self._views):

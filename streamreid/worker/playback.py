@@ -18,7 +18,7 @@ from typing import Any
 
 from streamreid.config import Config
 from streamreid.core.errors import StreamReidError
-from streamreid.detection import open_detector
+from streamreid.models.detectors import open_detector
 from streamreid.models.selection import open_encoder
 from streamreid.worker.feeds import RecordedFeed, open_recordings
 from streamreid.worker.perception import FrameResult, Perception

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from streamreid.config import Config
 from streamreid.core.hashing import text_id
-from streamreid.detection import choose_detector
 from streamreid.gallery.gallery import Gallery
+from streamreid.models.detectors import choose_detector
 from streamreid.runtime import resolve_device
 from streamreid.worker.feeds import RecordedFeed
 from streamreid.worker.playback import Playback, SharedPlayback

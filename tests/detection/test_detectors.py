@@ -4,8 +4,7 @@ import pytest
 from streamreid.core.arrays import iou
 from streamreid.core.errors import ModelError
 from streamreid.core.samples import PEOPLE_XYXY, sample_picture
-from streamreid.detection import choose, open_detector
-from tests.servers import free_port
+from streamreid.models.detectors import STAND_IN, open_detector
 
 
 def finds_the_sample_people(detections):
@@ -36,13 +35,12 @@ def test_boxes_agree_with_ultralytics_own(yolo):
     assert iou(theirs, ours).max(axis=1).min() > 0.95
 
 
-def test_hub_detector_stands_in_when_the_default_cannot_be_downloaded(monkeypatch, caplog):
-    monkeypatch.setattr(choose, "RELEASES", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr(choose, "DEFAULT_DETECTOR", "yolo26x.pt")  # one that no cache holds
+def test_hub_detector_stands_in_when_the_default_cannot_be_had(monkeypatch, tmp_path, caplog):
+    monkeypatch.setenv("STREAMREID_MODELS", str(tmp_path))
     detector = open_detector(None)
-    assert choose.STAND_IN in caplog.text
+    assert STAND_IN in caplog.text
     assert finds_the_sample_people(detector.detect([sample_picture("bus.jpg")])[0])
-    with pytest.raises(ModelError, match="cannot download"):
+    with pytest.raises(ModelError, match="has no yolo26x"):
         open_detector("yolo26x.pt")
 
 

@@ -9,7 +9,7 @@ from streamreid.appearance.encoder import model_spec
 from streamreid.appearance.info import DEFAULT_MODEL
 from streamreid.core.arrays import iou, unit
 from streamreid.core.samples import calibration_crops, sample_picture
-from streamreid.detection import open_detector
+from streamreid.models.detectors import open_detector
 from streamreid.runtime.backend import HOST
 from streamreid.runtime.torch_runner import TorchBackend, TorchRunner
 from streamreid.tracking.mot_files import read_rows
