@@ -185,11 +185,11 @@ class Config(Section):
             for cameras in (transit.between, transit.between[::-1])
         )
         return Policy(
-            self.window,
+            self.window if "window" in stated else stored.window_s,
             self.retention if "retention" in stated else stored.retention_s,
             self.max_tracklets if "max_tracklets" in stated else stored.max_tracklets,
             int(self.harvest.quota) if "quota" in stated else stored.harvest_quota_bytes,
-            transits,
+            transits if "transits" in stated else stored.transits,
         )
 
 

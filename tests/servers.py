@@ -146,7 +146,7 @@ class Broker(Server):
 
 
 class WebhookServer(ThreadingHTTPServer):
-    """Answers with `status`, and keeps what it accepted."""
+    """Answers with `status`, a number or a function of the body, and keeps what it accepted."""
 
     secret = "a shared secret"
 
@@ -168,6 +168,7 @@ class WebhookServer(ThreadingHTTPServer):
 class _WebhookHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         body, status = self.rfile.read(int(self.headers["Content-Length"])), self.server.status
+        status = status(body) if callable(status) else status
         if status < 300:
             self.server.arrivals.append(time.monotonic())
             self.server.requests.append((self.headers, body))

@@ -1,4 +1,4 @@
-"""Alerts for cameras that are offline or frozen, from the notes that workers leave."""
+"""Alerts for cameras that are offline or frozen, and for problems of the system's own."""
 
 from collections.abc import Iterable, Mapping
 
@@ -12,13 +12,26 @@ from streamreid.status import SILENT, CameraStatus
 PATIENCE_S = 10.0  # a reconnect, or a worker's restart, is no fault
 
 
+def raise_problem(gallery: Gallery, problem: str, now: float) -> bool:
+    """Raise a system alert, unless the same one is still open. Returns whether it did."""
+    for alert in gallery.alerts.values():
+        if alert.kind == "system" and alert.state == "open" and alert.problem == problem:
+            return False
+    alert = Alert(new_alert_id(gallery, now), "system", "", now, problem=problem)
+    announce(gallery, alert, "raised")
+    return True
+
+
 class FaultWatch:
+    """Judges cameras by the statuses that workers post."""
+
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._bad_since: dict[str, float] = {}
         self._checked_at = 0.0
 
     def check(self, statuses: Mapping[str, CameraStatus], now: float) -> None:
+        """Raise and resolve the cameras' alerts."""
         gallery = self._gallery
         if abs(now - self._checked_at) > PATIENCE_S:  # we, or the store, were the ones away
             self._bad_since.clear()

@@ -9,6 +9,7 @@ from streamreid.appearance.batches import in_batches
 from streamreid.appearance.descriptors import pool
 from streamreid.config import Config
 from streamreid.core.arrays import Floats
+from streamreid.core.files import make_private
 from streamreid.models.selection import open_encoder
 from streamreid.video.pictures import list_pictures, read_picture
 
@@ -22,7 +23,7 @@ class Embedded:
 
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("wb") as file:
+        with make_private(path).open("wb") as file:
             np.savez(
                 file,
                 names=self.names,

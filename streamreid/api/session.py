@@ -2,22 +2,26 @@
 
 import copy
 import getpass
+import logging
+import math
 import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from streamreid.config import Config
-from streamreid.core.errors import InputError, NotFoundError, StoreError
-from streamreid.gallery.entries import Action, Command, Entry
+from streamreid.core.errors import InputError, NotFoundError, StoreError, StoreFullError
+from streamreid.gallery import erasure
+from streamreid.gallery.entries import Action, AddModel, AddWatch, Command, Embedded, Entry
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, decode, encode
-from streamreid.linking.linker import LEASE_S, REFUSALS, Linker
+from streamreid.linking.linker import LEASE_S, REFUSALS, SWEEP_EVERY_S, Linker
 from streamreid.search.index import Index
 from streamreid.store import open_store
+from streamreid.worker.clock import Clock
 
 if TYPE_CHECKING:
     from streamreid.api.photos import PersonFinder
@@ -26,14 +30,18 @@ if TYPE_CHECKING:
 
 PATIENCE_S = 5 * LEASE_S
 MAX_DETAIL = 500
+log = logging.getLogger(__name__)
 
 
 class Shared:
     """What the sessions of one process have in common. Each part is made when it is first used."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self.lock = config, threading.RLock()
+        self.config = config
+        self.lock = threading.RLock()
         self.gallery = Gallery(open_store(config.data_dir, config.redis_url))
+        self.clock = Clock(self.gallery.store)
+        self.expired_at = -math.inf
         self._opened: tuple[str | None, Encoder, EmbeddingSpace] | None = None
         self._opening = threading.Lock()
 
@@ -70,25 +78,31 @@ class Session:
     """Safe to use from several threads. `user` is the name in the audit log."""
 
     def __init__(self, config: Config | None = None, user: str | None = None) -> None:
-        self.config, self.user = config or Config(), user or _login_name()
+        self.config = config or Config()
+        self.user = user or _login_name()
         self.shared = Shared(self.config)
         self.store = self.shared.gallery.store
 
     def as_user(self, user: str) -> Self:
+        """The same connection, under another name in the audit log."""
         session = copy.copy(self)
         session.user = user
         return session
 
     @contextmanager
     def reading(self) -> Iterator[Gallery]:
-        """The gallery as the linker has committed it by now."""
+        """The gallery as the linker has committed it by now, without what has expired."""
         with self.shared.lock:
             self.shared.gallery.refresh()
+            self._expire()
             yield self.shared.gallery
 
     def note(self, name: str, detail: str) -> None:
         """Add to the audit log, without waiting for the linker."""
-        self.store.append([encode(self._command(name, detail, None))])
+        try:
+            self.store.append([encode(self._command(name, detail, None))], essential=True)
+        except StoreFullError as error:  # reading must go on
+            log.warning("%s, so this is not audited: %s by %s", error, name, self.user)
 
     def command(self, name: str, detail: str, action: Action) -> None:
         """Returns once it has been carried out, and raises if it was refused."""
@@ -97,11 +111,16 @@ class Session:
         if refusal := self.store.notes(REFUSALS, [command.ticket]).get(command.ticket):
             kind, text = decode(refusal, tuple[str, str])
             raise (NotFoundError if kind == NotFoundError.__name__ else InputError)(text)
+        with self.shared.lock:
+            if command.ticket not in self.shared.gallery.audit:
+                raise StoreError("the command was lost, or could not be read; see the alerts")
 
     def send(self, entry: Entry) -> None:
         """Returns once the entry has been consumed. If no worker is linking, this does."""
+        content = entry.action if isinstance(entry, Command) else entry
+        essential = not isinstance(content, AddModel | AddWatch | Embedded)
         with self.reading():  # a newer format is refused before anything is written
-            last = self.store.append([encode(entry)])
+            last = self.store.append([encode(entry)], essential)
         deadline = time.monotonic() + PATIENCE_S
         while self.store.is_pending(last):
             if self.stand_in(self.store.time(), sweep=False):
@@ -115,7 +134,8 @@ class Session:
     def stand_in(self, now: float, sweep: bool) -> int:
         """Work through the log if no worker holds the lease, and leave the lease free again."""
         with self.shared.lock:
-            linker, consumed = self.shared.linker, 0
+            linker = self.shared.linker
+            consumed = 0
             try:
                 while count := linker.step(now, sweep):
                     consumed += count
@@ -125,6 +145,7 @@ class Session:
         return consumed
 
     def close(self) -> None:
+        """Close the connection to the store."""
         self.store.close()
 
     def __enter__(self) -> Self:
@@ -132,6 +153,22 @@ class Session:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _expire(self) -> None:
+        """Apply retention, if no worker or server has been there to do it."""
+        shared = self.shared
+        if time.monotonic() - shared.expired_at < SWEEP_EVERY_S:
+            return
+        shared.clock.synchronise()
+        now = shared.clock.now()
+        with suppress(StoreFullError):
+            while shared.clock.trusted and erasure.is_overdue(shared.gallery, now):
+                version = shared.gallery.version
+                self.stand_in(now, sweep=True)
+                if shared.gallery.version == version:  # whoever has the lease sees to it
+                    break
+        shared.gallery.refresh()
+        shared.expired_at = time.monotonic()
 
     def _command(self, name: str, detail: str, action: Action) -> Command:
         ticket = uuid.uuid4().hex[:16]

@@ -21,6 +21,7 @@ from streamreid.cli.terminal import (
 )
 from streamreid.cli.training import model_app
 from streamreid.core.errors import InputError
+from streamreid.core.files import make_private
 from streamreid.core.times import iso, readable
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ def harvest(
     if export:
         messages.print(f"Wrote {writing.export(tracklets, export, layout)} crops to {export}")
     if sheet:
-        writing.contact_sheet(tracklets).save(sheet)
+        writing.contact_sheet(tracklets).save(make_private(sheet))
         messages.print(f"Wrote {sheet}")
     if as_json:
         print_json(map(asdict, sizes))

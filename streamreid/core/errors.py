@@ -26,6 +26,10 @@ class StoreError(StreamReidError):
     """The gallery's store cannot be reached or used."""
 
 
+class StoreFullError(StoreError):
+    """The store's disk or memory is full."""
+
+
 class LeaseLostError(StoreError):
     """Another linker has taken over, so this one's write was refused."""
 

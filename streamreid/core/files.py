@@ -1,4 +1,4 @@
-"""Writing a file so that no reader ever sees part of it."""
+"""Writing files: whole or not at all, and for their owner alone."""
 
 import os
 from collections.abc import Iterator
@@ -19,3 +19,11 @@ def replacing(path: Path, private: bool = False) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def make_private(path: Path) -> Path:
+    """Create a file that its owner alone can read, or make an existing one so, before writing."""
+    path.touch(0o600)
+    if path.is_file():  # not a pipe or a device
+        path.chmod(0o600)
+    return path

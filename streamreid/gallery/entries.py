@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from streamreid.gallery.records import EmbeddingSpace, Record, Spare, StoredModel, Tracklet
+from streamreid.gallery.records import EmbeddingSpace, Head, Record, Spare, StoredModel, Tracklet
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.watch_records import View, Watch
 
@@ -38,6 +38,20 @@ class Finish(Tagged, frozen=True):
 
 class Marker(Tagged, frozen=True):
     """Does nothing. Once it has been consumed, so has everything before it."""
+
+
+class Problem(Tagged, frozen=True):
+    """Something that an operator must hear of. It becomes a system alert."""
+
+    text: str
+
+
+class DataLost(Tagged, frozen=True):
+    """The store has lost commits. This is what a process that had read them still knows."""
+
+    head: Head
+    policy: Policy | None
+    watches: tuple[str, ...]
 
 
 class Embedded(Tagged, frozen=True):
@@ -130,4 +144,4 @@ class Command(Tagged, frozen=True):
     action: Action = None  # None only audits
 
 
-Entry = Update | Begin | Finish | Marker | Embedded | Command
+Entry = Update | Begin | Finish | Marker | Problem | DataLost | Embedded | Command

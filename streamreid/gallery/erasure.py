@@ -1,13 +1,13 @@
 """Deleting what is too old, too much, or to be forgotten."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from streamreid.core.errors import InputError, NotFoundError
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Tracklet, harvest_key
+from streamreid.gallery.records import Tracklet, harvest_key, unreadable_key
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Alert
@@ -15,11 +15,22 @@ from streamreid.gallery.watch_records import Alert
 log = logging.getLogger(__name__)
 
 
-def sweep(gallery: Gallery, policy: Policy, now: float) -> None:
-    """Apply the age limit and the size limits. People who are held are exempt."""
+def is_overdue(gallery: Gallery, now: float) -> bool:
+    """Whether the gallery holds anything that has expired."""
+    policy = gallery.policy or Policy()
     oldest = now - policy.retention_s
-    held = gallery.held_people()
-    mortal = [t for t in gallery.tracklets.values() if t.person not in held]
+    return any(_expired_records(gallery, oldest, now)) or any(
+        t.stored_at < oldest for t in _not_held(gallery)
+    )
+
+
+def sweep(gallery: Gallery, policy: Policy, now: float, limit: int) -> bool:
+    """Apply the age limit and the size limit. People who are held are exempt.
+
+    At most `limit` tracklets go, and as many other records. Returns whether that was all.
+    """
+    oldest = now - policy.retention_s
+    mortal = _not_held(gallery)
     doomed = [t for t in mortal if t.stored_at < oldest]
     if (excess := len(gallery.tracklets) - policy.max_tracklets) > len(doomed):
         log.warning(
@@ -27,20 +38,39 @@ def sweep(gallery: Gallery, policy: Policy, now: float) -> None:
             excess - len(doomed),
         )
         doomed = sorted(mortal, key=lambda t: t.stored_at)[:excess]
-    remove_tracklets(gallery, doomed)
-    faults = {camera.alert for camera in gallery.cameras.values()}
-    for alert in list(gallery.alerts.values()):
-        if alert.kind != "person" and alert.time < oldest and alert.id not in faults:
-            _remove_alert(gallery, alert)
-    for name in [name for name, entry in gallery.audit.items() if entry.time < oldest]:
-        gallery.write("audit", name, None)
-    for key in [key for key, since in gallery.erased.items() if since < oldest]:
-        gallery.write("erased", key, None)
-    for watch in list(gallery.watches.values()):
-        if watch.expires_at is not None and watch.expires_at < now:
-            remove_watch(gallery, watch.name)
+    remove_tracklets(gallery, doomed[:limit])
+    records = list(_expired_records(gallery, oldest, now))
+    for kind, name in records[:limit]:
+        match kind:
+            case "alert":
+                _remove_alert(gallery, gallery.alerts[name])
+            case "watch":
+                remove_watch(gallery, name)
+            case "unreadable":
+                gallery.unsaved.blobs[unreadable_key(name)] = None
+        gallery.write(kind, name, None)
     if doomed:
         _blank_unused_sites(gallery)
+    return max(len(doomed), len(records)) <= limit
+
+
+def _not_held(gallery: Gallery) -> list[Tracklet]:
+    held = gallery.held_people()
+    return [t for t in gallery.tracklets.values() if t.person not in held]
+
+
+def _expired_records(gallery: Gallery, oldest: float, now: float) -> Iterator[tuple[str, str]]:
+    """The kind and name of each, but for tracklets and what goes with them."""
+    faults = {camera.alert for camera in gallery.cameras.values()}
+    for alert in gallery.alerts.values():
+        if alert.kind != "person" and alert.time < oldest and alert.id not in faults:
+            yield "alert", alert.id
+    for watch in gallery.watches.values():
+        if watch.expires_at is not None and watch.expires_at < now:
+            yield "watch", watch.name
+    yield from (("audit", name) for name, entry in gallery.audit.items() if entry.time < oldest)
+    yield from (("erased", key) for key, since in gallery.erased.items() if since < oldest)
+    yield from (("unreadable", key) for key, since in gallery.unreadable.items() if since < oldest)
 
 
 def trim_harvest(gallery: Gallery, quota_bytes: int) -> int:
@@ -58,7 +88,8 @@ def trim_harvest(gallery: Gallery, quota_bytes: int) -> int:
 
 def forget(gallery: Gallery, person: int, now: float) -> set[str]:
     """Erase a person, and return the spaces whose sites must be learned again without them."""
-    tracklets, person = gallery.tracklets_of(person), gallery.resolve(person)
+    person = gallery.resolve(person)
+    tracklets = gallery.tracklets_of(person)
     if any(t.held for t in tracklets):
         raise InputError(f"person {person} is on hold; release them first")
     for watch in list(gallery.watches.values()):
@@ -75,6 +106,7 @@ def forget(gallery: Gallery, person: int, now: float) -> set[str]:
 
 
 def remove_tracklets(gallery: Gallery, tracklets: Iterable[Tracklet]) -> None:
+    """Delete tracklets, with their pictures and alerts."""
     people = set()
     for tracklet in tracklets:
         people.add(tracklet.person)
@@ -90,6 +122,7 @@ def remove_tracklets(gallery: Gallery, tracklets: Iterable[Tracklet]) -> None:
 
 
 def remove_watch(gallery: Gallery, name: str) -> None:
+    """Delete a watch, with its pictures."""
     if name not in gallery.watches:
         raise NotFoundError(f"no watch {name!r}; `streamreid watch list` shows them")
     gallery.unsaved.blobs.update(dict.fromkeys(gallery.watches[name].picture_keys))

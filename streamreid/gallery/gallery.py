@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from streamreid.core.errors import NotFoundError, StoreError
+from streamreid.gallery.entries import DataLost
 from streamreid.gallery.records import (
     FORMAT_VERSION,
     AuditEntry,
@@ -20,8 +21,10 @@ from streamreid.gallery.settings import Policy
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Alert, CameraRecord, Watch
 from streamreid.store import Store
+from streamreid.store.interface import LEASE_S
 
 HEAD = "head"
+DISCARDED_AT_ONCE = 500
 
 Before = dict[str, Tracklet | None]  # tracklets that have changed, as they were
 
@@ -44,6 +47,7 @@ class Gallery:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.tracklets: dict[str, Tracklet] = {}
+        self.loss: DataLost | None = None  # set by `refresh`, and cleared by whoever reports it
         self._followers: list[Before] = []
         self._clear()
 
@@ -52,13 +56,13 @@ class Gallery:
             follower.update(self.tracklets | follower)
         self.version: int | None = None  # None while the records are being loaded
         self.head = Head()
+        self.has_fragment = False  # of an import that has not finished; it is not loaded
         self.tracklets = {}
         self.aliases: dict[str, int] = {}  # a merged person's id, to the one it went into
         self.sites: dict[str, Site] = {}  # by space
         self.recordings: dict[str, float] = {}  # by `recording_key`: when it starts
-        self.erased: dict[
-            str, float
-        ] = {}  # tracklets whose late updates are dropped, and since when
+        self.erased: dict[str, float] = {}  # tracklets whose updates are dropped, and since when
+        self.unreadable: dict[str, float] = {}  # log entries that were set aside, and when
         self.watches: dict[str, Watch] = {}
         self.alerts: dict[str, Alert] = {}
         self.cameras: dict[str, CameraRecord] = {}
@@ -74,6 +78,7 @@ class Gallery:
             "site": (self.sites, Site),
             "recording": (self.recordings, float),
             "erased": (self.erased, float),
+            "unreadable": (self.unreadable, float),
             "watch": (self.watches, Watch),
             "alert": (self.alerts, Alert),
             "camera": (self.cameras, CameraRecord),
@@ -85,6 +90,7 @@ class Gallery:
 
     @property
     def policy(self) -> Policy | None:
+        """The limits that runs have stored."""
         return self._policies.get("")
 
     def follow(self) -> Before:
@@ -94,14 +100,22 @@ class Gallery:
 
     def refresh(self) -> bool:
         """Catch up with the store, dropping unsaved writes. Returns whether anything changed."""
-        changes = self.store.changes(None if self.unsaved else self.version)
+        afresh = self.unsaved or self.has_fragment
+        changes = self.store.changes(None if afresh else self.version)
         head = changes.records.get(HEAD)
         if head and decode(head, Head).format_version > FORMAT_VERSION:
             raise StoreError(
                 f"{self.store.label}: written by a newer streamreid; upgrade to open it"
             )
+        if changes.version < (self.version or 0):
+            self.loss = DataLost(self.head, self.policy, tuple(self.watches))
         if changes.complete:
             self._clear()
+        # Every commit but an import's comes with a head, or after one.
+        if not (head or self.head.format_version) and any(changes.records.values()):
+            self.has_fragment = True
+            self.version = changes.version
+            return False
         self.head = decode(head, Head) if head else self.head
         keys = list(changes.records)
         for key in keys:  # each is let go at once, so that a whole gallery is never held twice
@@ -112,6 +126,7 @@ class Gallery:
         return changes.complete or bool(keys)
 
     def commit(self, owner: str, consumed: list[str]) -> None:
+        """Store the unsaved writes, and consume these log entries, in one transaction."""
         unsaved = self.unsaved
         if not self.head.format_version:
             self.head = unsaved.records[HEAD] = replace(self.head, format_version=FORMAT_VERSION)
@@ -119,19 +134,41 @@ class Gallery:
         self.version = self.store.commit(owner, consumed, records, unsaved.blobs, unsaved.events)
         self.unsaved = Unsaved()
 
+    def discard_fragment(self, owner: str) -> None:
+        """Delete what an unfinished import has left. `owner` must hold the lease."""
+        keys = self.store.blob_keys()
+        for first in range(0, len(keys), DISCARDED_AT_ONCE):
+            blobs = dict.fromkeys(keys[first : first + DISCARDED_AT_ONCE])
+            self.store.commit(owner, [], {}, blobs, {})
+            self.store.lease(owner, LEASE_S)
+        self.store.commit(owner, [], dict.fromkeys(self.store.changes(None).records), {}, {})
+        self.store.scrub()
+        self.refresh()
+
     def write(self, kind: str, name: str, value: object | None) -> None:
         """Change a record here, and note it for the next commit. None deletes it."""
         self._set(kind, name, value)
         self.unsaved.records[f"{kind}:{name}"] = value
 
     def amend(self, key: str, **fields: Any) -> None:
+        """Change some fields of a tracklet."""
         self.write("tracklet", key, replace(self.tracklets[key], **fields))
 
     def take(self, counter: Literal["next_person", "next_event", "next_serial"]) -> int:
+        """The next number of one of the head's counters."""
         number: int = getattr(self.head, counter)
         change = {counter: number + 1, "format_version": FORMAT_VERSION}
         self.head = self.unsaved.records[HEAD] = replace(self.head, **change)
         return number
+
+    def count_on_from(self, head: Head) -> None:
+        """Give out no number that was given out before this head."""
+        self.head = self.unsaved.records[HEAD] = Head(
+            format_version=FORMAT_VERSION,
+            next_person=max(head.next_person, self.head.next_person),
+            next_event=max(head.next_event, self.head.next_event),
+            next_serial=max(head.next_serial, self.head.next_serial),
+        )
 
     def _set(self, kind: str, name: str, value: object | None) -> None:
         table = self._tables[kind][0]
@@ -151,6 +188,7 @@ class Gallery:
             self.members[value.person][name] = value
 
     def follow_aliases(self, person: int) -> int:
+        """Like `resolve`, whether or not the person is still there."""
         while str(person) in self.aliases:
             person = self.aliases[str(person)]
         return person
@@ -165,7 +203,9 @@ class Gallery:
         return current
 
     def held_people(self) -> set[int]:
+        """Those who do not expire."""
         return {t.person for t in self.tracklets.values() if t.held and t.person}
 
     def tracklets_of(self, person: int) -> list[Tracklet]:
+        """A person's tracklets, in no order."""
         return list(self.members[self.resolve(person)].values())

@@ -60,7 +60,7 @@ class Tracklet(Record, frozen=True):
     clock: int = 0  # goes up at each step of the clock; times on two clocks may overlap falsely
     inanimate: bool = False  # nothing in it has moved: it may be a poster or a mannequin
 
-    # The rest is the linker's, and outlasts an update.
+    # The linker's, as `LINKERS_FIELDS` lists them.
     person: int | None = None  # None until there is enough to go on
     probability: float | None = None  # that it shows its person; None if that was never weighed
     suggestion: Suggestion | None = None
@@ -103,6 +103,22 @@ class Tracklet(Record, frozen=True):
         if (spare := dict(self.spares).get(space)) is None:
             return None
         return replace(self, space=space, descriptor_f16=spare.descriptor_f16, weight=spare.weight)
+
+
+# What a worker's update leaves as it is.
+LINKERS_FIELDS = (
+    "person",
+    "probability",
+    "suggestion",
+    "founded",
+    "stored_at",
+    "spares",
+    "must_link",
+    "cannot_link",
+    "held",
+    "harvested_bytes",
+    "alerts",
+)
 
 
 class Head(Record, frozen=True):
@@ -154,6 +170,11 @@ def seen_in(space: str, tracklets: Iterable[Tracklet]) -> list[Tracklet]:
 def harvest_key(key: str) -> str:
     """A tracklet's own key names its thumbnail; this names its crops for training."""
     return f"/harvest/{key}"
+
+
+def unreadable_key(name: str) -> str:
+    """Names the bytes of a log entry that was set aside."""
+    return f"/unreadable/{name}"
 
 
 def tracklet_key(camera: str, run: str, track: int) -> str:

@@ -45,11 +45,11 @@ class Watch(Record, frozen=True):
 
 
 class Alert(Record, frozen=True):
-    """A watched person's visit to a camera, or a camera's fault."""
+    """A watched person's visit to a camera, a camera's fault, or a problem of the system's."""
 
     id: str
-    kind: Literal["person", "offline", "frozen"]
-    camera: str
+    kind: Literal["person", "offline", "frozen", "system"]
+    camera: str  # empty for the system's
     time: float
     state: State = "open"
     watch: str | None = None

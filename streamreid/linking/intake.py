@@ -8,16 +8,15 @@ from streamreid.gallery.entries import Begin, Embedded, Update
 from streamreid.gallery.erasure import remove_tracklets
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import (
+    LINKERS_FIELDS,
     EmbeddingSpace,
     Spare,
-    Tracklet,
     encode,
     harvest_key,
     recording_key,
 )
 from streamreid.gallery.site import Site
 
-LINKERS_FIELDS = Tracklet.__struct_fields__[Tracklet.__struct_fields__.index("person") :]
 MAX_SPARES = 2  # the running model's, and the next one's
 log = logging.getLogger(__name__)
 
@@ -68,6 +67,7 @@ def update(gallery: Gallery, entry: Update, now: float) -> bool:
 
 
 def embedded(gallery: Gallery, entry: Embedded) -> None:
+    """Keep another model's descriptors beside the stored ones."""
     space = entry.space.id
     _announce(gallery, entry.space)
     for key, spare in entry.tracklets.items():

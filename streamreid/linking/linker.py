@@ -1,27 +1,44 @@
 """The one writer of the gallery: it holds the lease, reads the log in order, and commits."""
 
+import logging
 import math
 import uuid
 from collections import defaultdict
 from dataclasses import replace
 
 from streamreid.alerts.evaluator import WatchEvaluator
-from streamreid.alerts.faults import FaultWatch
-from streamreid.core.errors import InputError, LeaseLostError, StoreError
+from streamreid.alerts.faults import FaultWatch, raise_problem
+from streamreid.core.errors import InputError, LeaseLostError, StoreFullError
 from streamreid.gallery import erasure
-from streamreid.gallery.entries import Begin, Command, Embedded, Entry, Finish, Update
+from streamreid.gallery.entries import (
+    Begin,
+    Command,
+    DataLost,
+    Embedded,
+    Entry,
+    Finish,
+    Problem,
+    Update,
+)
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import decode, encode
+from streamreid.gallery.records import encode, unreadable_key
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking import intake
 from streamreid.linking.commands import carry_out
 from streamreid.linking.matcher import Matcher
+from streamreid.linking.validation import EntryReader
 from streamreid.status import read_statuses
+from streamreid.store.interface import LEASE_S
 
-LEASE_S = 6.0
 ENTRIES_AT_ONCE = 1000
-SWEEP_EVERY_S, FAULTS_EVERY_S = 60.0, 1.0
-REFUSALS, REFUSAL_LIFE_S = "refusal", 600.0
+SWEPT_AT_ONCE = 100_000
+SWEEP_EVERY_S = 60.0
+FAULTS_EVERY_S = 1.0
+REFUSALS = "refusal"
+REFUSAL_LIFE_S = 600.0
+WATCHES_NAMED = 20
+UNREADABLE = "log entries that cannot be read were set aside; are all workers of one version?"
+log = logging.getLogger(__name__)
 
 
 class Linker:
@@ -31,7 +48,8 @@ class Linker:
     """
 
     def __init__(self, gallery: Gallery, settings: LinkSettings | None = None) -> None:
-        self.gallery, self._store = gallery, gallery.store
+        self.gallery = gallery
+        self._store = gallery.store
         self.leading = False
         self._settings = settings or LinkSettings()
         self._owner = uuid.uuid4().hex
@@ -41,39 +59,69 @@ class Linker:
             gallery, lambda space, time: self._matcher(space).crowd(time)
         )
         self._faults = FaultWatch(gallery)
+        self._reader = EntryReader(gallery)
+        self._limit = SWEPT_AT_ONCE  # of entries or deletions in a commit; less on a full disk
         self._version: int | None = None  # of the records that the matchers were built on
         self._swept_at = self._faults_at = -math.inf
         self._harvest_bytes = math.inf  # at most
 
     def step(self, now: float, sweep: bool = True) -> int:
         """Work through some of the log, and return how many entries were consumed."""
+        while True:
+            try:
+                return self._step(now, sweep)
+            except StoreFullError:  # deleting takes room too, and a smaller commit may fit
+                if self._limit == 1 or not self.gallery.unsaved:
+                    raise
+                self._limit = max(min(self._limit, len(self.gallery.unsaved.records)) // 4, 1)
+
+    def release(self) -> None:
+        """Let another linker take over at once."""
+        self._store.release(self._owner)
+        self._matchers.clear()
+        self.leading = False
+
+    def _step(self, now: float, sweep: bool) -> int:
         self.leading = self._store.lease(self._owner, LEASE_S)
         gallery = self.gallery
         # Another linker may have written, or our last commit may have failed.
         if gallery.refresh() or gallery.version != self._version:
             self._matchers.clear()
-            self._version, self._harvest_bytes = gallery.version, math.inf
+            self._version = gallery.version
+            self._harvest_bytes = math.inf
         self._changed.clear()
+        if gallery.loss:
+            self._report(gallery.loss)
         if not self.leading:
             return 0
-        entries = self._store.read(ENTRIES_AT_ONCE)
+        if gallery.has_fragment:
+            log.warning("%s: discarded an import that did not finish", self._store.label)
+            gallery.discard_fragment(self._owner)
+        entries = self._store.read(min(self._limit, ENTRIES_AT_ONCE))
         self._obey_policy()
         if abs(now - self._faults_at) >= FAULTS_EVERY_S:
             self._faults_at = now
             self._faults.check(read_statuses(self._store), now)
         self._apply([data for _, data in entries], now)
+        swept = False
         if sweep and abs(now - self._swept_at) >= SWEEP_EVERY_S:
-            self._swept_at = now
-            erasure.sweep(gallery, self._settings, now)
+            swept = erasure.sweep(gallery, self._settings, now, self._limit)
             self._reindex()
-        if not (entries or gallery.unsaved):
+        if (entries or gallery.unsaved) and not self._commit([name for name, _ in entries]):
             return 0
-        return len(entries) if self._commit([entry_id for entry_id, _ in entries]) else 0
+        if swept:
+            self._swept_at = now
+        self._limit = min(2 * self._limit, SWEPT_AT_ONCE)
+        return len(entries)
 
-    def release(self) -> None:
-        self._store.release(self._owner)
-        self._matchers.clear()
-        self.leading = False
+    def _report(self, loss: DataLost) -> None:
+        lost = tuple(name for name in loss.watches if name not in self.gallery.watches)
+        loss = DataLost(loss.head, loss.policy, lost)
+        log.error("%s: %s", self._store.label, _describe_loss(loss))
+        self._store.append([encode(loss)], essential=True)
+        self.gallery.loss = None
+        if self.leading:  # before the updates that are ahead of it in the log
+            self.gallery.count_on_from(loss.head)
 
     def _commit(self, consumed: list[str]) -> bool:
         # Slow work may outlast the lease. That is harmless if nobody else has written meanwhile.
@@ -102,11 +150,7 @@ class Linker:
         updated: dict[str, dict[str, None]] = defaultdict(dict)
         finished = False
         for data in entries:
-            try:
-                entry: Entry = decode(data, Entry)
-            except StoreError as error:
-                raise StoreError(f"{error}; are all workers of one version?") from error
-            match entry:
+            match entry := self._read(data, now):
                 case Update():
                     self._harvest_bytes += sum(map(len, entry.harvest_jpegs)) * 1.01
                     if intake.update(self.gallery, entry, now):
@@ -119,6 +163,13 @@ class Linker:
                 case Finish():
                     finished = True
                     self._faults.retire(entry.cameras)
+                case Problem():
+                    raise_problem(self.gallery, entry.text, now)
+                case DataLost():
+                    self.gallery.count_on_from(entry.head)
+                    if entry.policy and not self.gallery.policy:
+                        self.gallery.write("policy", "", entry.policy)
+                    raise_problem(self.gallery, _describe_loss(entry), now)
                 case Command():
                     self._link(updated)  # a command is about the people as they stand by then
                     self._obey(entry, now)
@@ -126,6 +177,16 @@ class Linker:
         if entries and self._harvest_bytes > self._settings.harvest_quota_bytes:
             quota = self._settings.harvest_quota_bytes
             self._harvest_bytes = erasure.trim_harvest(self.gallery, quota)
+
+    def _read(self, data: bytes, now: float) -> Entry:
+        try:
+            return self._reader.read(data)
+        except ValueError as error:
+            name = uuid.uuid4().hex
+            log.error("Set aside a log entry that cannot be read: %s", error)
+            self.gallery.write("unreadable", name, now)
+            self.gallery.unsaved.blobs[unreadable_key(name)] = data or None
+            return Problem(UNREADABLE)
 
     def _link(self, updated: dict[str, dict[str, None]], finished: bool = False) -> None:
         keys = {key for own in updated.values() for key in own}
@@ -155,7 +216,8 @@ class Linker:
 
     def _reindex(self, but: str | None = None) -> set[str]:
         """Tell the matchers whose tracklets have changed, and return those that changed person."""
-        people, moved = set(), set()
+        people = set()
+        moved = set()
         for key, old in self._changed.items():
             new = self.gallery.tracklets.get(key)
             owners = {t.person for t in (old, new) if t and t.person}
@@ -174,3 +236,12 @@ class Linker:
         if space not in self._matchers:
             self._matchers[space] = Matcher(self.gallery, space, self._settings)
         return self._matchers[space]
+
+
+def _describe_loss(loss: DataLost) -> str:
+    text = "the store has lost data; restore a backup"
+    if not loss.watches:
+        return text
+    more = len(loss.watches) - WATCHES_NAMED
+    names = ", ".join(sorted(loss.watches)[:WATCHES_NAMED]) + (f" and {more} more" * (more > 0))
+    return f"{text}, or add these watches again: {names}"

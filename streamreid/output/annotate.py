@@ -67,7 +67,9 @@ class LiveAnnotator:
 
     def add(self, frame: Frame, boxes: Boxes) -> None:
         if self._writer is None:
-            self._writer = VideoWriter(self._path, frame.picture_rgb.shape[:2], self._rate_hz)
+            self._writer = VideoWriter(
+                self._path, frame.picture_rgb.shape[:2], self._rate_hz, live=True
+            )
             self._start = frame.time
         self._writer.write(draw(frame.picture_rgb, boxes), frame.time - self._start)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from streamreid.core.files import make_private
 from streamreid.core.times import readable
 from streamreid.core.vocabulary import in_words
 from streamreid.gallery.gallery import Gallery
@@ -36,7 +37,7 @@ def write_report(
         start=start,
         span=max(end - start, 1.0),
     )
-    path.write_text(page, encoding="utf-8")
+    make_private(path).write_text(page, encoding="utf-8")
 
 
 def _clock(seconds: float) -> str:

@@ -8,6 +8,7 @@ __all__ = ["Changes", "Store", "open_store"]
 
 
 def open_store(data_dir: Path, redis_url: str | None = None) -> Store:
+    """Redis if there is a URL, and otherwise the data folder's SQLite file."""
     if redis_url:
         from streamreid.store.redis_store import RedisStore
 

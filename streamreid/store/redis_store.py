@@ -1,6 +1,7 @@
 """The shared store: Redis 7+ or Valkey."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -8,17 +9,41 @@ from urllib.parse import quote, unquote
 
 import redis
 from redis.backoff import NoBackoff
+from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError
 from redis.retry import Retry
 
-from streamreid.core.errors import LeaseLostError, StoreError, first_line
+from streamreid.core.errors import LeaseLostError, StoreError, StoreFullError, first_line
 from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
 LOG, RECORDS, BLOBS, JOURNAL, VERSION, LEASE, EVENTS = KEYS = [
     f"streamreid:{name}"
     for name in ("log", "records", "blobs", "journal", "version", f"lease:{LINKER}", "alerts")
 ]
-# The first line makes a server that is out of memory refuse the script whole, not halfway.
-COMMIT = """#!lua
+CLUSTER_ERRORS = (AskError, ClusterCrossSlotError, ClusterDownError)
+# A server that is out of memory refuses a script with the first header, and runs one with the
+# second; neither stops halfway. A commit only moves data out of the log, or deletes it.
+NEEDS_ROOM = "#!lua"
+ESSENTIAL = "#!lua flags=allow-oom"
+APPEND = """
+local id = false
+for _, entry in ipairs(ARGV) do id = redis.call('XADD', KEYS[1], '*', 'entry', entry) end
+return id
+"""
+POST = """
+for i = 2, #KEYS do
+  local name, value = ARGV[2 * i - 2], ARGV[2 * i - 1]
+  if value == '' then
+    redis.call('DEL', KEYS[i])
+    redis.call('SREM', KEYS[1], name)
+  else
+    redis.call('SET', KEYS[i], value, 'PX', ARGV[1])
+    redis.call('SADD', KEYS[1], name)
+  end
+end
+redis.call('PEXPIRE', KEYS[1], ARGV[1], 'NX')
+redis.call('PEXPIRE', KEYS[1], ARGV[1], 'GT')
+"""
+COMMIT = """
 if redis.call('GET', KEYS[6]) ~= ARGV[1] then return -1 end
 for _, id in ipairs(cjson.decode(ARGV[2])) do redis.call('XDEL', KEYS[1], id) end
 for i = 5, #ARGV, 3 do
@@ -43,6 +68,8 @@ return 1
 
 
 class RedisStore:
+    """A `Store` on one Redis server."""
+
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.rpartition("://")
         login, at, location = rest.rpartition("@")
@@ -57,21 +84,27 @@ class RedisStore:
             )
         except ValueError:
             raise StoreError("redis: expected a URL like redis://:password@host:6379/0") from None
-        self._commit = self._redis.register_script(COMMIT)
-        self._take_lease = self._redis.register_script(TAKE_LEASE)
+        self._append = self._redis.register_script(NEEDS_ROOM + APPEND)
+        self._append_essential = self._redis.register_script(ESSENTIAL + APPEND)
+        self._commit = self._redis.register_script(ESSENTIAL + COMMIT)
+        self._post = self._redis.register_script(ESSENTIAL + POST)
+        self._take_lease = self._redis.register_script(ESSENTIAL + TAKE_LEASE)
         with self._reaching():
-            self._redis.ping()
+            self._redis.exists(*KEYS)  # a cluster refuses this, as it would every commit
 
-    def append(self, entries: Sequence[bytes]) -> str:
-        with self._reaching(), self._redis.pipeline() as pipeline:
-            for entry in entries:
-                pipeline.xadd(LOG, {"entry": entry})
-            return str(pipeline.execute()[-1].decode())
+    def append(self, entries: Sequence[bytes], essential: bool = False) -> str:
+        script = self._append_essential if essential else self._append
+        with self._reaching():
+            return str(script([LOG], entries).decode())
+
+    def require_room(self) -> None:
+        with self._reaching():
+            self._append([LOG], [])
 
     def read(self, limit: int) -> list[tuple[str, bytes]]:
         with self._reaching():
             rows = self._redis.xrange(LOG, count=limit)
-        return [(entry_id.decode(), fields[b"entry"]) for entry_id, fields in rows]
+        return [(entry_id.decode(), fields.get(b"entry", b"")) for entry_id, fields in rows]
 
     def is_pending(self, entry_id: str) -> bool:
         with self._reaching():
@@ -131,16 +164,10 @@ class RedisStore:
 
     def post(self, topic: str, notes: Writes, seconds: float) -> None:
         index = f"streamreid:notes:{topic}"
-        with self._reaching(), self._redis.pipeline() as pipeline:
-            for name, value in notes.items():
-                if value is None:
-                    pipeline.delete(f"{index}:{name}").srem(index, name)
-                else:
-                    pipeline.set(f"{index}:{name}", value, px=round(seconds * 1000))
-                    pipeline.sadd(index, name)
-            pipeline.pexpire(index, round(seconds * 1000), nx=True)
-            pipeline.pexpire(index, round(seconds * 1000), gt=True)
-            pipeline.execute()
+        keys = [index, *(f"{index}:{name}" for name in notes)]
+        pairs = [item for name, value in notes.items() for item in (name, value or b"")]
+        with self._reaching():
+            self._post(keys, [round(seconds * 1000), *pairs])
 
     def notes(self, topic: str, names: Sequence[str] | None = None) -> dict[str, bytes]:
         index = f"streamreid:notes:{topic}"
@@ -168,17 +195,21 @@ class RedisStore:
 
     def risks(self) -> list[str]:
         found = []
-        # Hosted servers and ACL users are often not allowed to read the settings.
-        with self._reaching(), suppress(redis.ResponseError):
-            memory = self._redis.info("memory")
-            if memory["maxmemory_policy"] != "noeviction":
+        with self._reaching():
+            try:
+                info = self._redis.info()
+            except redis.ResponseError:
+                return ["may evict or lose the gallery; allow this user +info, so that we can tell"]
+            if info.get("maxmemory_policy") != "noeviction":
                 found.append("may evict the gallery; set maxmemory-policy noeviction")
-            if not self._redis.info("persistence")["aof_enabled"]:
-                kept = self._redis.config_get("save")["save"]
-                loss = (
-                    "loses what came after its last snapshot" if kept else "keeps nothing on disk"
-                )
+            if not info.get("aof_enabled"):
+                loss = "loses what came after its last snapshot"
+                with suppress(redis.ResponseError):  # few users may read the settings
+                    if not self._redis.config_get("save").get("save"):
+                        loss = "keeps nothing on disk"
                 found.append(f"{loss}; set appendonly yes")
+            if info.get("role") == "slave":
+                found.append("is a replica, and takes no writes; give its primary's address")
         return found
 
     def close(self) -> None:
@@ -188,5 +219,13 @@ class RedisStore:
     def _reaching(self) -> Iterator[None]:
         try:
             yield
+        except CLUSTER_ERRORS:
+            raise StoreError(
+                f"{self.label}: is in cluster mode, which is not supported; give a single server"
+            ) from None
+        except redis.OutOfMemoryError:
+            raise StoreFullError(f"{self.label}: its memory is full (maxmemory)") from None
         except redis.RedisError as error:
+            if re.search("No space left|unable to persist", str(error)):
+                raise StoreFullError(f"{self.label}: its disk is full, or failing") from None
             raise StoreError(f"{self.label}: {first_line(error).rstrip('.')}") from None

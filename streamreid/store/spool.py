@@ -26,6 +26,8 @@ class Spool(Database):
         super().__init__(path, SCHEMA)
 
     def put(self, entries: Mapping[str, bytes]) -> None:
+        """Keep these entries, in place of any with the same keys."""
+        self.require_room()
         with self._transaction("IMMEDIATE") as db:
             db.executemany("REPLACE INTO spool (key, entry) VALUES (?, ?)", entries.items())
             if db.execute(USED_BYTES).fetchone()[0] > MAX_BYTES:
@@ -36,19 +38,23 @@ class Spool(Database):
                 log.error("%s is full: dropped its %d oldest tracklets", self.label, dropped)
 
     def get(self, key: str) -> bytes | None:
+        """The entry that waits under a key."""
         with self._transaction() as db:
             row = db.execute("SELECT entry FROM spool WHERE key = ?", (key,)).fetchone()
         return row and row[0]
 
     def oldest(self, limit: int) -> dict[int, bytes]:
+        """The entries that have waited longest, by id."""
         with self._transaction() as db:
             return dict(db.execute("SELECT id, entry FROM spool ORDER BY id LIMIT ?", (limit,)))
 
     def remove(self, ids: list[int]) -> None:
+        """Drop entries that the store has taken."""
         with self._transaction("IMMEDIATE") as db:
             db.executemany("DELETE FROM spool WHERE id = ?", zip(ids))
         self.scrub()
 
     def count(self) -> int:
+        """How many entries wait."""
         with self._transaction() as db:
             return int(db.execute("SELECT count(*) FROM spool").fetchone()[0])

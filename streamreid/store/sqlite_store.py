@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from streamreid.core.errors import LeaseLostError
-from streamreid.store.database import Database
+from streamreid.store.database import Database, using_reserve
 from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
 SCHEMA = """
@@ -21,10 +21,15 @@ CREATE TABLE IF NOT EXISTS notes (topic, name, expires REAL, value BLOB, PRIMARY
 
 
 class SqliteStore(Database):
+    """A `Store` in one file."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(path, SCHEMA)
 
-    def append(self, entries: Sequence[bytes]) -> str:
+    @using_reserve
+    def append(self, entries: Sequence[bytes], essential: bool = False) -> str:
+        if not essential:
+            self.require_room()
         with self._transaction("IMMEDIATE") as db:
             db.executemany("INSERT INTO log (entry) VALUES (?)", zip(entries))
             return str(db.execute("SELECT last_insert_rowid()").fetchone()[0])
@@ -42,6 +47,7 @@ class SqliteStore(Database):
         with self._transaction() as db:
             return int(db.execute("SELECT count(*) FROM log").fetchone()[0])
 
+    @using_reserve
     def commit(
         self, owner: str, consumed: Sequence[str], records: Writes, blobs: Writes, events: Events
     ) -> int:
@@ -89,6 +95,7 @@ class SqliteStore(Database):
             query = "SELECT key, value FROM events WHERE key > ? ORDER BY key LIMIT ?"
             return db.execute(query, (after, limit)).fetchall()
 
+    @using_reserve
     def post(self, topic: str, notes: Writes, seconds: float) -> None:
         with self._transaction("IMMEDIATE") as db:
             rows = [(topic, name, time.time() + seconds, value) for name, value in notes.items()]
@@ -104,10 +111,12 @@ class SqliteStore(Database):
             )
             return dict(rows)
 
+    @using_reserve
     def lease(self, owner: str, seconds: float, name: str = LINKER) -> bool:
         with self._transaction("IMMEDIATE") as db:
             taken = db.execute(
-                "INSERT INTO leases VALUES (:name, :owner, :now + :seconds) ON CONFLICT DO UPDATE "
+                "INSERT INTO leases VALUES (:name, :owner, :now + :seconds) "
+                "ON CONFLICT (name) DO UPDATE "  # before 3.35, SQLite needs the column named
                 "SET owner = :owner, expires = :now + :seconds WHERE owner = :owner "
                 # The second bound frees a lease that a clock step has left far in the future.
                 "OR expires NOT BETWEEN :now AND :now + 10 * :seconds",
@@ -115,6 +124,7 @@ class SqliteStore(Database):
             )
             return taken.rowcount > 0
 
+    @using_reserve
     def release(self, owner: str, name: str = LINKER) -> None:
         with self._transaction("IMMEDIATE") as db:
             db.execute("DELETE FROM leases WHERE name = ? AND owner = ?", (name, owner))

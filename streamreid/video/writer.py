@@ -7,15 +7,21 @@ from typing import Self
 import av
 
 from streamreid.core.arrays import Image
+from streamreid.core.files import make_private
 
 CLOCK = Fraction(1, 90000)
+FRAGMENTED = {"movflags": "empty_moov", "frag_duration": "1000000", "flush_packets": "1"}
 
 
 class VideoWriter:
-    def __init__(self, path: Path, size_hw: tuple[int, ...], fps: float) -> None:
-        self._container = av.open(str(path.resolve()), "w")
+    def __init__(
+        self, path: Path, size_hw: tuple[int, ...], fps: float, live: bool = False
+    ) -> None:
+        """A `live` file is written in fragments, so that it plays even if it is never closed."""
+        layout = FRAGMENTED if live else {}
+        self._container = av.open(str(make_private(path).resolve()), "w", container_options=layout)
         rate = Fraction(fps).limit_denominator(1001)
-        options = {"preset": "veryfast", "crf": "21"}
+        options = {"preset": "veryfast", "crf": "21"} | ({"tune": "zerolatency"} if live else {})
         self._stream = self._container.add_stream("libx264", rate, options=options)
         context = self._stream.codec_context
         context.height, context.width = (side + side % 2 for side in size_hw)

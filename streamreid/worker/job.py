@@ -48,7 +48,8 @@ def run_here(
             log.warning("%s %s", store.label, risk)
         (gallery := Gallery(store)).refresh()
         if folder:
-            (folder / "live").mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            (folder / "live").mkdir(0o700, exist_ok=True)
         stack.enter_context(deliveries(gallery, config.alerts))
         worker = (
             LiveWorker(config, feed, gallery, folder, video, new_cameras)

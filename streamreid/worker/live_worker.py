@@ -52,7 +52,7 @@ class LiveWorker(Worker):
 
     def work(self, duration_s: float | None, stop: threading.Event, progress: Progress) -> None:
         self._cameras, self._overload = dict(self._config.cameras), Overload()
-        self._relay = Relay(self._publisher)
+        self._relay = Relay(self._publisher, self.states)
         self._maintenance = Maintenance(
             self._config, self._publisher.linker, self._model, self._encoder, self._space
         )
@@ -73,7 +73,8 @@ class LiveWorker(Worker):
         feed.start(duration_s)
         try:
             while not (feed.finished or stop.is_set()):
-                if frames := feed.take(perception.batch_size, PROGRESS_EVERY_S):
+                frames = feed.take(perception.batch_size, PROGRESS_EVERY_S)
+                if frames := [frame for frame in frames if self._relay.holds(frame.camera)]:
                     perception.submit(frames)
                 self._collect()
                 self._tick(time.monotonic())
@@ -105,7 +106,7 @@ class LiveWorker(Worker):
         self._relay.send(updates)
 
     def _sign_off(self) -> None:
-        self._relay.finish(list(self.states))
+        self._relay.finish()
 
     def _show(self) -> list[CameraStatus]:
         if not self._maintenance.ready.empty():
@@ -114,8 +115,8 @@ class LiveWorker(Worker):
             self._change_cameras(dict(cameras))
         statuses = super()._show()
         self._overload.check(statuses, time.monotonic())
-        self._relay.show(statuses, {name: state.preview for name, state in self.states.items()})
-        return statuses
+        previews = {name: state.preview for name, state in self.states.items()}
+        return self._relay.show(statuses, previews)
 
     def _change_model(self) -> None:
         """Tracks go on: their looks so far are described again from their crops."""

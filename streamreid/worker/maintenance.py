@@ -79,7 +79,8 @@ class Maintenance:
             encoder.warm_up()
             self._reembedder = Reembedder(self._gallery, encoder, space, self._config.pooling)
             self._send(self._reembedder.watches())
-            self._send(self._reembedder.tracklets(self._config.window))
+            window_s = self._config.policy(self._gallery.policy).window_s
+            self._send(self._reembedder.tracklets(window_s))
             self.ready.put((encoder, space))
             self._model, self._backlog, self._scan_at = model, (), time.monotonic() + 2
             log.info("Changing over to model %s", encoder.model_id)

@@ -5,10 +5,11 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from msgspec import Raw
 from msgspec.structs import replace
 
-from streamreid.core.errors import StoreError
-from streamreid.gallery.entries import Begin, Entry, Finish, Update
+from streamreid.core.errors import StoreError, StoreFullError
+from streamreid.gallery.entries import Begin, Finish, Problem, Update
 from streamreid.gallery.records import EmbeddingSpace, decode, encode
 from streamreid.linking.linker import ENTRIES_AT_ONCE, LEASE_S, Linker
 from streamreid.store.spool import Spool
@@ -16,6 +17,7 @@ from streamreid.worker.clock import Clock
 
 MAX_IN_MEMORY = 20_000  # tracklets that neither the store nor the spool would take
 RETRY_S = 2.0
+FULL = "the store is full, so nobody new is linked or matched with a watch; make room"
 log = logging.getLogger(__name__)
 
 
@@ -23,27 +25,34 @@ class Publisher:
     """While the store is away, each tracklet's latest update waits in the spool."""
 
     def __init__(self, linker: Linker, begin: Begin, spool: Spool | None = None) -> None:
-        self.linker, self._store, self._spool = linker, linker.gallery.store, spool
+        self.linker = linker
+        self._store = linker.gallery.store
+        self._spool = spool
         self.clock = Clock(self._store)
         self.spooled = spool.count() if spool else 0
         self._begins = {begin.space.id: Begin(begin.space)}
         self._waiting: dict[str, Update] = {}
         self._retry_at: float | None = None
-        self._store.append([encode(begin)])
+        self._full = False
+        self._store.append([encode(begin)], essential=True)
         self.send([])
 
     @property
     def connected(self) -> bool:
-        return self._retry_at is None
+        """Whether the store answers, even if it is full."""
+        return self._retry_at is None or self._full
 
     @property
     def waiting(self) -> int:
+        """How many updates the store has not taken yet."""
         return self.spooled + len(self._waiting)
 
     def announce(self, space: EmbeddingSpace) -> None:
+        """Updates in this space will follow."""
         self._begins = self._begins | {space.id: Begin(space)}
 
     def send(self, updates: Sequence[Update]) -> None:
+        """Deliver these and any that wait, or keep them for later."""
         for update in updates:
             key = update.tracklet.key
             self._waiting[key] = _with_picture(update, self._waiting.get(key))
@@ -53,9 +62,14 @@ class Publisher:
                 if self._retry_at:
                     log.info("%s is back", self._store.label)
                 self._retry_at = None
+                self._full = False
+        except StoreFullError as error:
+            self._go_on_while_full(error)
+            self._retry_at = time.monotonic() + RETRY_S
         except StoreError as error:
-            if not self._retry_at:
+            if self.connected:
                 log.warning("%s; keeping tracklets until it is back", error)
+            self._full = False
             self._retry_at = time.monotonic() + RETRY_S
         self._set_aside()
 
@@ -69,7 +83,7 @@ class Publisher:
             raise StoreError(
                 f"{error}; {self.spooled} updates wait on disk for the next run{lost}"
             ) from error
-        last = self._store.append([encode(Finish(tuple(cameras)))])
+        last = self._store.append([encode(Finish(tuple(cameras)))], essential=True)
         deadline = time.monotonic() + 5 * LEASE_S
         while self._store.is_pending(last):
             if time.monotonic() > deadline:
@@ -82,6 +96,15 @@ class Publisher:
         self.linker.gallery.refresh()
         self.linker.release()
 
+    def _go_on_while_full(self, error: StoreFullError) -> None:
+        """Commands and retention make room, so the linker keeps working."""
+        with suppress(StoreError):
+            if not self._full:
+                self._full = True
+                log.warning("%s; keeping tracklets until there is room", error)
+                self._store.append([encode(Problem(FULL))], essential=True)
+            self._step()
+
     def _step(self) -> int:
         return self.linker.step(self.clock.now(), self.clock.trusted)
 
@@ -89,8 +112,7 @@ class Publisher:
         self.clock.synchronise()
         while self.spooled and self._spool:
             if spooled := self._spool.oldest(ENTRIES_AT_ONCE // 4):
-                pairs: list[list[Entry]] = [decode(x, list[Entry]) for x in spooled.values()]
-                self._store.append([encode(entry) for pair in pairs for entry in pair])
+                self._store.append([entry for row in spooled.values() for entry in _unpack(row)])
                 self._spool.remove(list(spooled))
                 self._step()
             self.spooled = self._spool.count()
@@ -118,6 +140,14 @@ class Publisher:
             oldest = next(iter(self._waiting))
             log.error("Too much is waiting for the store: dropped %s", oldest)
             del self._waiting[oldest]
+
+
+def _unpack(row: bytes) -> list[bytes]:
+    """The log entries in a row of the spool. The linker sets aside any that it cannot read."""
+    try:
+        return [bytes(entry) for entry in decode(row, list[Raw])]
+    except StoreError:
+        return [row]
 
 
 def _with_picture(update: Update, earlier: Update | None) -> Update:

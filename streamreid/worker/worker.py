@@ -47,13 +47,14 @@ class Worker(ABC):
     def connect(self, spool: Spool) -> None:
         gallery, config = self.gallery, self._config
         reembedder = Reembedder(gallery, self._encoder, self._space, config.pooling)
-        for entries in (reembedder.watches(), reembedder.tracklets(config.window)):
+        policy = config.policy(gallery.policy)
+        for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
             for entry in entries:
                 gallery.store.append([encode(entry)])
         readers = ((name, state.reader) for name, state in self.states.items())
         starts = {name: reader.start for name, reader in readers if isinstance(reader, Recording)}
         runs = {name: self.states[name].builder.run for name in starts}
-        begin = Begin(self._space, runs, starts, config.policy(gallery.policy))
+        begin = Begin(self._space, runs, starts, policy)
         self._publisher = Publisher(Linker(gallery), begin, spool)
 
     def work(self, duration_s: float | None, stop: threading.Event, progress: Progress) -> None:

@@ -2,6 +2,8 @@ import hashlib
 import hmac
 import json
 
+import pytest
+
 from streamreid.alerts.dispatcher import deliveries, undelivered
 from streamreid.config import Delivery
 from tests.linking.world import World
@@ -54,3 +56,47 @@ def test_alerts_are_a_redis_stream(tmp_path, redis_server):
     visit(world, 2)
     ((_, entries),) = redis_server.admin().xread({"streamreid:alerts": 0})
     assert [json.loads(fields[b"json"])["watch"] for _, fields in entries] == ["lost", "lost"]
+
+
+def test_event_that_is_too_large_goes_without_its_snapshot(world, webhook):
+    world.watch("lost", "child")
+    webhook.status = lambda body: 413 if len(body) > 2000 else 204
+    with deliveries(world.gallery, Delivery(webhooks=[webhook.settings])):
+        world.see("child", "hall", 0, picture=bytes(3000))
+        visit(world, 1)
+        wait_for(lambda: len(webhook.events) == 2)
+    first, second = world.events()
+    assert webhook.events == [first | {"snapshot_jpeg": None}, second]
+
+
+@pytest.mark.parametrize("status", [413, 422])
+def test_refused_event_holds_up_no_other_and_is_shown(world, webhook, broker, caplog, status):
+    world.watch("lost", "child")
+    messages = broker.subscribe()
+    webhook.status = lambda body: status if json.loads(body)["camera"] == "dock" else 204
+    with deliveries(world.gallery, Delivery(webhooks=[webhook.settings], mqtt={"url": broker.url})):
+        world.see("child", "dock", 0)
+        visit(world, 1)
+        wait_for(lambda: webhook.events)
+        world.finish()
+        wait_for(lambda: len(webhook.events) == 2 and len(messages) == 3)
+    later, failure = sorted(webhook.events, key=lambda event: event["kind"])
+    assert (later["camera"], failure["kind"]) == ("hall", "system")
+    assert f"it answered {status}" in failure["problem"]
+    assert ("streamreid/system", failure) in messages
+    assert world.events()[0]["event_id"] in caplog.text
+    assert undelivered(world.gallery) == 0
+
+
+def test_receiver_that_refused_everything_gets_it_all_once_it_is_mended(world, webhook):
+    world.watch("lost", "child")
+    settings = Delivery(webhooks=[webhook.settings])
+    webhook.status = 400
+    with deliveries(world.gallery, settings):
+        visit(world, 2)
+        wait_for(lambda: webhook.refused >= 2)
+    world.finish()
+    webhook.status = 204
+    with deliveries(world.gallery, settings):
+        wait_for(lambda: len(webhook.events) == 3)
+    assert webhook.events == world.events()

@@ -1,4 +1,6 @@
 import gzip
+import subprocess
+import sys
 
 import pytest
 
@@ -46,3 +48,35 @@ def test_damaged_or_newer_file_changes_nothing(exported, tmp_path, monkeypatch):
         with pytest.raises(InputError, match="newer"):
             import_gallery(operator, exported)
         assert not operator.store.changes(None).records
+
+
+KILLED_IMPORT = """
+import os, pathlib, sys
+from streamreid import Config, Operator
+from streamreid.api import backup
+
+backup.LEASE_S = 0.5
+operator = Operator(Config(redis=sys.argv[2] or None))
+commit, commits = operator.store.commit, [None] * int(sys.argv[3])
+die = lambda: os.kill(os.getpid(), 9)
+operator.store.commit = lambda *a: (commits.pop() or commit(*a)) if commits else die()
+backup.import_gallery(operator, pathlib.Path(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize(("commits", "then"), [(1, "import"), (3, "import"), (3, "run")])
+def test_killed_import_is_all_or_nothing(world, exported, store_url, commits, then):
+    command = [sys.executable, "-c", KILLED_IMPORT, exported, store_url or "", str(commits)]
+    assert subprocess.run(command).returncode == -9
+    with Operator(config := Config(redis=store_url)) as operator:
+        assert operator.store.changes(None).records
+        assert (operator.people(), operator.watches(), operator.store.events(0, 9)) == ([], [], [])
+        if then == "import":
+            import_gallery(operator, exported)
+            assert contents(operator.store) == contents(world.store)
+            assert len(operator.people()) == 2
+        else:
+            assert operator.audit() == []  # this waits for the lease
+            new = World(config.data_dir, url=store_url).see("new", "c", 0)
+            assert [person.cameras for person in operator.people()] == [["c"]]
+            assert (operator.store.blob_keys(), operator.watches()) == ([new.key], [])

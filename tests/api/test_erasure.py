@@ -3,6 +3,7 @@ import base64
 import pytest
 
 from streamreid import Config, InputError
+from streamreid.api.backup import export_gallery
 from streamreid.cli.sources import with_sources
 from streamreid.gallery.entries import Begin
 from tests.linking.world import SPACE, World
@@ -89,3 +90,35 @@ def test_harvest_keeps_the_newest_within_its_quota(tmp_path):
     kept = [key.rpartition("/")[2] for key in world.store.blob_keys() if "harvest" in key]
     assert sorted(map(int, kept)) == [9, 10, 11, 12]
     assert len(world.gallery.tracklets) == 12
+
+
+def test_run_without_the_config_keeps_the_window_and_transits():
+    stated = Config(window="2h", transits=[{"between": ["a", "b"], "min": 5, "max": 9}])
+    stored = stated.policy(None)
+    assert (stored.window_s, len(stored.transits)) == (7200, 2)
+    assert with_sources(Config(), [], []).policy(stored) == stored
+    assert Config(transits=[]).policy(stored).transits == ()
+
+
+READERS = {
+    "people": lambda operator, path: len(operator.people()),
+    "search": lambda operator, path: len(operator.search(attributes=["red top"])),
+    "alerts": lambda operator, path: len(operator.alerts(True)),
+    "export": export_gallery,
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_nothing_expired_is_returned_after_a_month_with_nothing_running(
+    tmp_path, store_url, reader
+):
+    world = World(tmp_path, url=store_url)
+    world.now -= 31 * DAY_S
+    world.watch("lost", "child")
+    world.see("child", "a", 0, picture=PICTURE)
+    world.now += 2 * DAY_S
+    recent = world.see("child", "b", 2 * DAY_S)
+    assert len(world.gallery.members) == len(world.gallery.alerts) == 2
+    with world.operator() as operator:
+        assert READERS[reader](operator, tmp_path / "backup") == 1
+    assert set(world.store.blob_keys()) == {recent.key, "/watch/0/lost"}

@@ -36,6 +36,15 @@ class World:
         self.restart()
         self.send(Begin(SPACE))
 
+    @classmethod
+    def reopened(cls, folder, url):
+        """Without writing anything."""
+        world = cls.__new__(cls)
+        vars(world).update(folder=folder, url=url, cast=0.2, settings=LinkSettings())
+        vars(world).update(tracks=itertools.count(10_000), now=time.time())
+        world.restart()
+        return world
+
     def restart(self):
         if hasattr(self, "linker"):
             self.linker.release()

@@ -149,7 +149,7 @@ def test_redis_over_tls_with_a_user_confined_to_our_keys(tmp_path):
     port = free_port()
     tls = f"--tls-port {port} --tls-cert-file {public} --tls-key-file {key} --tls-auth-clients no"
     with RedisServer(tmp_path, *tls.split()) as server:
-        rules = "on", ">pw", "~streamreid:*", "+@all", "-@dangerous"
+        rules = "on", ">pw", "~streamreid:*", "+@all", "-@dangerous", "+info"
         server.admin().execute_command("ACL", "SETUSER", "worker", *rules)
         store = open_store(tmp_path, f"rediss://worker:pw@127.0.0.1:{port}/0?ssl_ca_certs={public}")
         assert store.lease("me", 60)
@@ -157,3 +157,27 @@ def test_redis_over_tls_with_a_user_confined_to_our_keys(tmp_path):
         assert (store.changes(None).records, store.risks()) == ({"a": b"1"}, [])
         with pytest.raises(StoreError, match="certificate"):
             open_store(tmp_path, f"rediss://worker:pw@127.0.0.1:{port}/0")
+
+
+def test_confined_user_is_warned_of_eviction_or_that_it_cannot_be_checked(tmp_path, redis_server):
+    admin = redis_server.admin()
+    admin.config_set("maxmemory-policy", "allkeys-lru", "appendonly", "no")
+    admin.execute_command("ACL SETUSER worker on >pw ~streamreid:* +@all -@dangerous")
+    store = open_store(tmp_path, f"redis://worker:pw@127.0.0.1:{redis_server.port}/0")
+    assert ["+info" in risk for risk in store.risks()] == [True]
+    admin.execute_command("ACL SETUSER worker +info")
+    assert [risk.split("; ")[1] for risk in store.risks()] == [
+        "set maxmemory-policy noeviction",
+        "set appendonly yes",
+    ]
+
+
+def test_redis_cluster_is_refused_at_start(tmp_path):
+    options = "--cluster-enabled", "yes", "--cluster-port", str(free_port())
+    with RedisServer(tmp_path, *options) as server:
+        with pytest.raises(StoreError, match="cluster mode"):
+            open_store(tmp_path, server.url)
+        server.admin().execute_command("CLUSTER ADDSLOTSRANGE 0 16383")
+        wait_for(lambda: "ok" in str(server.admin().execute_command("CLUSTER INFO")))
+        with pytest.raises(StoreError, match="cluster mode"):
+            open_store(tmp_path, server.url)

@@ -5,16 +5,17 @@ import json
 import os
 import signal
 import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from streamreid.pipeline import linker as linking
 
 from streamreid import Config, Lookup, StoreError
 from streamreid.demo.scene import demo_scene
 from streamreid.gallery.entries import Begin, Split, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import encode
+from streamreid.linking import linker as linking
 from streamreid.linking.linker import Linker
 from streamreid.status import CameraStatus
 from streamreid.store import spool as spooling
@@ -185,3 +186,20 @@ def test_overload_is_said_once(caplog):
     for second in range(100):
         overload.check([CameraStatus("a", 0, 2 * second, 0, 2, 0, skipped=3 * second)], second)
     assert caplog.messages == ["Overloaded: each camera is analysed 2.0 times a second"]
+
+
+def test_two_workers_for_one_camera_double_nobody(yolo, media_server, one_person):
+    def tracklets():
+        return [t for t in stored(config).tracklets.values() if t.person]
+
+    config = Config(cameras={"hall": media_server.url("hall")}, detector=yolo)
+    with ExitStack() as first:
+        first.enter_context(running(config))
+        with running(config) as second:
+            media_server.publish("hall", one_person)
+            wait_for(lambda: second["hall"].frames > 15 and tracklets())
+            assert len(tracklets()) == 1
+            assert "standing by" in second["hall"].problem
+            first.close()
+            wait_for(lambda: len(tracklets()) == 2)
+    assert list(stored(config).members) == [1]

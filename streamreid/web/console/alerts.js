@@ -4,7 +4,8 @@ import { empty, heading, percent, pill, thumbnail, when } from "./parts.js";
 
 const TONES = { open: "bad", acknowledged: "good", resolved: "good", wrong: "warn" };
 
-export const titleOf = (alert) => (alert.watch ? `${alert.watch} in ${alert.camera}` : `${alert.camera} is ${alert.kind}`);
+export const titleOf = (alert) => (alert.watch ? `${alert.watch} in ${alert.camera}`
+  : alert.kind === "system" ? "The system needs attention" : `${alert.camera} is ${alert.kind}`);
 
 export default async function alerts(main, { signal }) {
   const list = h(".stack"), all = h("input", { type: "checkbox", onchange: load });
