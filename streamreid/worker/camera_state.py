@@ -9,8 +9,8 @@ import cv2
 from streamreid.core.observations import Observation
 from streamreid.gallery.entries import Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import tracklet_key
-from streamreid.output.annotate import LiveAnnotator, draw
+from streamreid.gallery.records import Tracklet, tracklet_key
+from streamreid.output.annotate import Boxes, LiveAnnotator, draw, unique_ids
 from streamreid.output.recorder import Recorder
 from streamreid.status import CameraStatus
 from streamreid.tracking.tracklets import TrackletBuilder
@@ -53,7 +53,7 @@ class CameraState:
         if self.recorder:
             self.recorder.add(step, frame.number, frame.time, self._size_hw)
         if self.annotator:
-            self.annotator.add(frame, [(self.person_of(s.track), s.box_xyxy) for s in present])
+            self.annotator.add(frame, self._labelled(present))
         self._tracked += 1
         self._unshown, self._in_view = (frame, present), len(present)
         self._frame_time, self._delay_s = frame.time, time.monotonic() - frame.time
@@ -67,8 +67,8 @@ class CameraState:
         return updates + self.builder.flush(self._size_hw, new_only)
 
     def person_of(self, track: int) -> int | None:
-        key = tracklet_key(self.builder.camera, self.builder.run, track)
-        tracklet = self._gallery.tracklets.get(key)
+        """The id that the linker has given a track, if any."""
+        tracklet = self._tracklet_of(track)
         return tracklet.person if tracklet else None
 
     def preview(self) -> bytes | None:
@@ -76,11 +76,10 @@ class CameraState:
         latest, self._unshown = self._unshown, None
         if not latest:
             return None
-        picture, present = latest[0].picture_rgb, latest[1]
-        scale = PREVIEW_WIDTH / max(picture.shape[:2])
-        picture = cv2.resize(picture, None, fx=scale, fy=scale)
-        boxes = [(self.person_of(seen.track), seen.box_xyxy * scale) for seen in present]
-        return to_jpeg(draw(picture, boxes), 70)
+        frame, present = latest
+        scale = PREVIEW_WIDTH / max(frame.picture_rgb.shape[:2])
+        picture = cv2.resize(frame.picture_rgb, None, fx=scale, fy=scale)
+        return to_jpeg(draw(picture, self._labelled(present, scale)), 70)
 
     def save(self, folder: Path | None) -> None:
         if self.recorder and folder:
@@ -115,3 +114,11 @@ class CameraState:
             frozen=frozen,
             skipped=reader.skipped,
         )
+
+    def _tracklet_of(self, track: int) -> Tracklet | None:
+        key = tracklet_key(self.builder.camera, self.builder.run, track)
+        return self._gallery.tracklets.get(key)
+
+    def _labelled(self, present: list[Observation], scale: float = 1.0) -> Boxes:
+        ids = unique_ids([self._tracklet_of(seen.track) for seen in present])
+        return [(person, seen.box_xyxy * scale) for person, seen in zip(ids, present, strict=True)]
