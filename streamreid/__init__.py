@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         StreamReidError,
     )
     from streamreid.gallery.people import Person, Sighting
+    from streamreid.gallery.suggestions import Suggestion
     from streamreid.gallery.watch_records import Alert, Watch
     from streamreid.status import CameraStatus, Summary
     from streamreid.tracking.offline import track_file
@@ -31,6 +32,7 @@ _HOMES = {
     "config": ("Camera", "Config", "load_config"),
     "core.errors": ("InputError", "ModelError", "NotFoundError", "StoreError", "StreamReidError"),
     "gallery.people": ("Person", "Sighting"),
+    "gallery.suggestions": ("Suggestion",),
     "gallery.watch_records": ("Alert", "Watch"),
     "api.lookup": ("Lookup", "Match"),
     "api.operator": ("Operator",),
@@ -57,6 +59,7 @@ __all__ = [
     "Sighting",
     "StoreError",
     "StreamReidError",
+    "Suggestion",
     "Summary",
     "Watch",
     "doctor",

@@ -10,7 +10,8 @@ from streamreid.core.errors import InputError, NotFoundError
 from streamreid.core.hashing import text_id
 from streamreid.core.times import iso
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.people import visits_of
+from streamreid.gallery.people import visit_probability, visits_of
+from streamreid.gallery.records import Tracklet
 from streamreid.gallery.watch_records import STANDING, Alert, State
 
 MAX_PATH = 50  # the latest sightings
@@ -22,6 +23,7 @@ def new_alert_id(gallery: Gallery, now: float) -> str:
 
 
 def alert_json(alert: Alert) -> dict[str, Any]:
+    """An alert's documented fields."""
     return {
         "id": alert.id,
         "watch": alert.watch,
@@ -44,15 +46,23 @@ def announce(gallery: Gallery, alert: Alert, event: str) -> None:
         key = alert.tracklet
         jpeg = gallery.unsaved.blobs.get(key) or gallery.store.blobs([key])[0]
         tracklets = list(gallery.members.get(alert.person or 0, {}).values())
-        body["path"] = [
-            {"camera": v[0].camera, "start": iso(v[0].start), "end": iso(max(t.end for t in v))}
-            for v in visits_of(tracklets)[-MAX_PATH:]
-        ]
+        body["path"] = [_visit_json(visit) for visit in visits_of(tracklets)[-MAX_PATH:]]
         body["snapshot_jpeg"] = jpeg and base64.b64encode(jpeg).decode()
     gallery.unsaved.events[number] = json.dumps(body).encode()
 
 
+def _visit_json(visit: list[Tracklet]) -> dict[str, Any]:
+    probability = visit_probability(visit)
+    return {
+        "camera": visit[0].camera,
+        "start": iso(visit[0].start),
+        "end": iso(max(t.end for t in visit)),
+        "probability": probability and round(probability, 4),
+    }
+
+
 def review(gallery: Gallery, alert_id: str, verdict: State) -> None:
+    """Store an operator's verdict on an alert."""
     alert = gallery.alerts.get(alert_id)
     if alert is None:
         raise NotFoundError(f"no alert {alert_id!r}; `streamreid alerts` lists them")

@@ -1,9 +1,11 @@
 """Asking the gallery who was seen, and where."""
 
+import itertools
 import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +18,9 @@ from streamreid.core.vocabulary import PETA_ATTRIBUTES, attribute_named
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import Person, Sighting, describe_person
 from streamreid.gallery.records import pack, seen_in
+from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE, Site
+from streamreid.gallery.suggestions import Suggestion, suggestions
 from streamreid.gallery.watch_records import STANDING, Alert, View, Watch
 from streamreid.search.index import Filter, Index, best
 from streamreid.search.query import Query
@@ -77,6 +81,20 @@ class Lookup(Session):
         """An id that was merged gives the person it went into."""
         with self.reading() as gallery:
             return describe_person(gallery, gallery.resolve(person))
+
+    def suggestions(self, person: int | None = None, limit: int | None = None) -> list[Suggestion]:
+        """Pairs of people who may be one, the likeliest first; with `person`, only theirs."""
+        with self.reading() as gallery:
+            current = None if person is None else gallery.resolve(person)
+            found = suggestions(gallery, LinkSettings().together_s, current)
+            return list(itertools.islice(found, limit))
+
+    def write_suggestions(self, found: Sequence[Suggestion], path: Path | str) -> None:
+        """Write one HTML page that shows each pair's pictures side by side."""
+        from streamreid.output.report import write_suggestions
+
+        write_suggestions(Path(path), self.shared.gallery, found)
+        self.note("export", f"{len(found)} suggestions, with pictures")
 
     def sites(self) -> list[Site]:
         """What has been learned about the cameras, for each model that has run here."""

@@ -86,6 +86,17 @@ class Operator(Lookup):
         self.command("merge", detail, entries.Confirm(tuple(self.person(p).id for p in people)))
         return self.person(people[0]).id
 
+    def confirm_suggestion(self, person: int, other: int) -> int:
+        """Merge two people whom the linker suggests are one. Returns the id that they have now."""
+        pairs = [{each.id for each in found.people} for found in self.suggestions(person)]
+        if {person, other} not in pairs:
+            raise InputError(f"people {person} and {other} are not suggested, or no longer")
+        return self.merge([person, other])
+
+    def reject_suggestion(self, person: int, other: int) -> None:
+        """These are two people. The linker will never join them, or suggest it again."""
+        self.command("reject", f"people {person}, {other}", entries.Reject(person, other))
+
     def split(self, person: int, tracklets: Sequence[str]) -> int:
         """These tracklets, from the person's sightings, are someone else. Returns that one's id."""
         self.command(

@@ -11,11 +11,29 @@ from streamreid.config import Config
 from streamreid.core.times import iso
 from streamreid.gallery.people import Person, Sighting
 from streamreid.gallery.records import AuditEntry
+from streamreid.gallery.suggestions import Suggestion
 from streamreid.gallery.watch_records import Watch
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 PERSON_COLUMNS = ("person", "cameras", "first_seen", "last_seen", "attributes", "held")
-MATCH_COLUMNS = ("person", "probability", "camera", "start", "end", "playback")
+MATCH_COLUMNS = (
+    "person",
+    "probability",
+    "camera",
+    "start",
+    "end",
+    "playback",
+    "sighting_probability",
+)
+SUGGESTION_COLUMNS = (
+    "person",
+    "other",
+    "probability",
+    "camera",
+    "start",
+    "other_camera",
+    "other_start",
+)
 ALERT_COLUMNS = (
     "id",
     "watch",
@@ -33,6 +51,7 @@ Json = dict[str, Any]
 
 
 def person_json(person: Person) -> Json:
+    """A person, without their sightings."""
     return {
         "person": person.id,
         "cameras": person.cameras,
@@ -44,6 +63,7 @@ def person_json(person: Person) -> Json:
 
 
 def sighting_json(sighting: Sighting, config: Config) -> Json:
+    """`probability` is that the sighting shows its person."""
     return {
         "camera": sighting.camera,
         "start": iso(sighting.start),
@@ -52,10 +72,12 @@ def sighting_json(sighting: Sighting, config: Config) -> Json:
         "thumbnail": sighting.thumbnail_key,
         "tracklets": sighting.tracklets,
         "confirmed": sighting.confirmed,
+        "probability": sighting.probability and round(sighting.probability, 4),
     }
 
 
 def match_json(match: Match, config: Config) -> Json:
+    """`probability` is that the person is the one who was looked for."""
     return {
         "person": match.person.id,
         "probability": round(match.probability, 4),
@@ -65,11 +87,31 @@ def match_json(match: Match, config: Config) -> Json:
 
 
 def match_rows(matches: Iterable[Json]) -> Iterator[Json]:
-    """A row for each sighting."""
-    return (match | sighting for match in matches for sighting in match["sightings"])
+    """A row for each sighting. `probability` is the match's."""
+    for match in matches:
+        for sighting in match["sightings"]:
+            yield sighting | match | {"sighting_probability": sighting["probability"]}
+
+
+def suggestion_json(suggestion: Suggestion, config: Config) -> Json:
+    """`sightings` holds the one of `person` and the one of `other` that were compared."""
+    return {
+        "person": suggestion.people[0].id,
+        "other": suggestion.people[1].id,
+        "probability": round(suggestion.probability, 4),
+        "sightings": [sighting_json(sighting, config) for sighting in suggestion.sightings],
+    }
+
+
+def suggestion_rows(suggestions: Iterable[Json]) -> Iterator[Json]:
+    """A row for each suggestion, with its two sightings side by side."""
+    for suggestion in suggestions:
+        first, second = suggestion["sightings"]
+        yield first | {f"other_{name}": value for name, value in second.items()} | suggestion
 
 
 def watch_json(watch: Watch) -> Json:
+    """A watch, without its pictures and descriptors."""
     hours = watch.hours
     return {
         "name": watch.name,
@@ -86,6 +128,7 @@ def watch_json(watch: Watch) -> Json:
 
 
 def audit_json(entry: AuditEntry) -> Json:
+    """A line of the audit log."""
     return {
         "time": iso(entry.time),
         "user": entry.user,
@@ -95,6 +138,7 @@ def audit_json(entry: AuditEntry) -> Json:
 
 
 def playback_url(sighting: Sighting, config: Config) -> str | None:
+    """The sighting in the user's recorder, if its camera has a `playback` template."""
     camera = config.cameras.get(sighting.camera)
     url = camera.playback if camera else None
     values = {

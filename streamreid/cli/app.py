@@ -24,6 +24,7 @@ for command in (
     running.run,
     search.people,
     search.search,
+    search.suggestions,
     watching.alerts,
     gallery.forget,
     serving.serve,

@@ -25,10 +25,13 @@ class Sighting:
     thumbnail_key: str
     tracklets: tuple[str, ...]
     confirmed: bool  # by an operator
+    probability: float | None = None  # that it shows its person; None if that was never weighed
 
 
 @dataclass(frozen=True, slots=True)
 class Person:
+    """Someone in the gallery, and where they were seen."""
+
     id: int
     sightings: tuple[Sighting, ...]  # in time order
     attributes: tuple[str, ...]  # estimates, the surest first
@@ -36,18 +39,22 @@ class Person:
 
     @property
     def cameras(self) -> list[str]:
+        """In the order in which they first saw the person."""
         return list(dict.fromkeys(sighting.camera for sighting in self.sightings))
 
     @property
     def first_seen(self) -> float:
+        """Seconds since the epoch."""
         return self.sightings[0].start
 
     @property
     def last_seen(self) -> float:
+        """Seconds since the epoch."""
         return max(sighting.end for sighting in self.sightings)
 
 
 def describe_person(gallery: Gallery, person: int) -> Person:
+    """`person` is a current id, as `Gallery.resolve` gives."""
     tracklets = list(gallery.members[person].values())
     names = gallery.sites[tracklets[0].space].space.attribute_names
     probabilities = attribute_probabilities(tracklets)
@@ -62,10 +69,20 @@ def describe_person(gallery: Gallery, person: int) -> Person:
             max(visit, key=lambda t: t.weight).key,
             tuple(t.key for t in visit),
             all(t.must_link for t in visit),
+            visit_probability(visit),
         )
         for visit in visits_of(tracklets)
     )
     return Person(person, sightings, attributes, any(t.held for t in tracklets))
+
+
+def visit_probability(visit: list[Tracklet]) -> float | None:
+    """That these tracklets show their person: the weighted mean of those that were weighed."""
+    weighed = [(1.0 if t.must_link else t.probability, t.weight) for t in visit]
+    known = [(value, weight) for value, weight in weighed if value is not None]
+    if not known:
+        return None
+    return sum(value * weight for value, weight in known) / sum(weight for _, weight in known)
 
 
 def representatives_of(tracklets: Iterable[Tracklet]) -> list[Tracklet]:
@@ -74,6 +91,7 @@ def representatives_of(tracklets: Iterable[Tracklet]) -> list[Tracklet]:
 
 
 def attribute_probabilities(tracklets: list[Tracklet]) -> np.ndarray:
+    """(A,) for one person's tracklets; empty if their model gives no attributes."""
     tracklets = [t for t in tracklets if t.attributes_f16]
     if not tracklets:
         return np.empty(0)

@@ -25,10 +25,12 @@ Format = Annotated[Literal["json", "csv"], Query()]
 Pictures = Annotated[tuple[UploadFile, ...], File()]
 Text = Annotated[str, Form()]
 Number = Annotated[int | None, Form()]
+PersonId = Annotated[int, Body(ge=1, lt=2**63)]
 Cameras = Annotated[tuple[str, ...], Form()]
 
 
 def detailed(person: Person, config: Config) -> views.Json:
+    """A person with their sightings, and their attributes in words."""
     sightings = [views.sighting_json(sighting, config) for sighting in person.sightings]
     return views.person_json(person) | {
         "looks": in_words(person.attributes),
@@ -37,6 +39,7 @@ def detailed(person: Person, config: Config) -> views.Json:
 
 
 def ranking(matches: list[Match], config: Config) -> views.Json:
+    """A search's answer."""
     return {
         "likely": any(match.probability >= LIKELY for match in matches),
         "matches": [detailed(m.person, config) | views.match_json(m, config) for m in matches],
@@ -66,6 +69,37 @@ def person(session: AsViewer, person: int) -> Any:
     found = session.person(person)
     session.note("view", f"person {found.id}")
     return detailed(found, session.config)
+
+
+@router.get("/suggestions")
+def suggestions(
+    session: AsViewer,
+    person: int | None = None,
+    limit: Annotated[int, Query(ge=1, le=MAX_RESULTS)] = 100,
+    format: Format = "json",
+) -> Any:
+    """Pairs of people who may be one, the likeliest first; with `person`, only theirs."""
+    found = session.suggestions(person, limit)
+    lines = [views.suggestion_json(suggestion, session.config) for suggestion in found]
+    if format == "csv":
+        session.note("export", f"{len(found)} suggestions")
+        return csv_file("suggestions", views.SUGGESTION_COLUMNS, views.suggestion_rows(lines))
+    return [
+        line | {"people": [detailed(each, session.config) for each in suggestion.people]}
+        for suggestion, line in zip(found, lines, strict=True)
+    ]
+
+
+@router.post("/suggestions/confirm")
+def confirm_suggestion(session: AsOperator, person: PersonId, other: PersonId) -> Any:
+    """Operator: these two suggested people are one. Gives the id that they have now."""
+    return {"person": session.confirm_suggestion(person, other)}
+
+
+@router.post("/suggestions/reject", status_code=204)
+def reject_suggestion(session: AsOperator, person: PersonId, other: PersonId) -> None:
+    """Operator: these are two people, and are never to be joined or suggested again."""
+    session.reject_suggestion(person, other)
 
 
 @router.get("/thumbnail")

@@ -6,12 +6,13 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from streamreid import Config, run
+from streamreid import Config, Lookup, run
 from streamreid.demo.scene import Scene, Walk, demo_scene
+from streamreid.gallery.records import Suggestion
 from streamreid.web.tokens import Tokens
 from tests.web.site import served, signed_in, token
 
-PAGES = ("Live", "People", "Search", "Watches", "Alerts", "System")
+PAGES = ("Live", "People", "Review", "Search", "Watches", "Alerts", "System")
 MARKUP = '<img src=x onerror="throw 1">'
 expect.set_options(60_000)
 
@@ -47,7 +48,7 @@ def press(page, name):
 
 
 @pytest.mark.parametrize("full", [False, True])
-def test_every_page_fits_a_phone_and_a_viewer_gets_no_controls(browser, config, full):
+def test_every_page_fits_a_phone_and_a_viewer_gets_no_controls(browser, config, doubts, full):
     config = config if full else Config()
     Tokens(config.data_dir).add("guard", "viewer")
     phone = {"viewport": {"width": 360, "height": 740}}
@@ -60,6 +61,7 @@ def test_every_page_fits_a_phone_and_a_viewer_gets_no_controls(browser, config, 
             assert page.evaluate("document.documentElement.scrollWidth") <= 360
             expect(page.get_by_role("alert")).to_have_count(0)
             expect(page.get_by_role("button", name="Add watch")).to_have_count(0)
+            expect(page.get_by_role("button", name="Same person")).to_have_count(0)
 
 
 def test_photo_to_person_to_watch_to_alert(page, config, scene_dir, tmp_path):
@@ -114,3 +116,36 @@ def test_operator_splits_merges_holds_and_forgets(page):
     expect(page.get_by_role("cell", name="forget")).to_be_visible()
     press(page, "Sign out admin")
     expect(page.get_by_label("Token")).to_be_visible()
+
+
+@pytest.fixture
+def doubts(config):
+    """Person 1 may be 2, 3 or 4, whom no camera showed together with them."""
+    with Lookup(config) as lookup, lookup.reading() as gallery:
+        for t in list(gallery.tracklets.values()):
+            later = 1000 * (t.person or 0)
+            gallery.amend(t.key, start=t.start + later, end=t.end + later, suggestion=None)
+        first = gallery.tracklets_of(1)[0]
+        gallery.amend(first.key, probability=0.62)
+        for person in (2, 3, 4):
+            doubt = Suggestion(first.key, 1 / person)
+            gallery.amend(gallery.tracklets_of(person)[0].key, suggestion=doubt)
+        assert gallery.store.lease("test", 60)
+        gallery.commit("test", [])
+        gallery.store.release("test")
+
+
+def test_operator_reviews_suggestions_side_by_side(doubts, page):
+    go(page, "Review")
+    expect(page.locator(".suggestion .score")).to_have_text(["50%", "33%", "25%"])
+    left, right = (side.bounding_box() for side in page.locator(".side").all()[:2])
+    assert left["y"] == right["y"]
+    assert left["x"] < right["x"]
+    press(page, "Different people")
+    expect(page.locator(".suggestion .score")).to_have_text(["33%", "25%"])
+    page.get_by_role("link", name="Person 1").first.click()
+    expect(page.get_by_text("62% sure")).to_be_visible()
+    press(page, "Same person")
+    expect(page.get_by_text("They are now person 1.")).to_be_visible()
+    expect(page.locator(".suggestion .score")).to_have_text(["25%"])
+    expect(page.get_by_text("62% sure")).to_have_count(0)

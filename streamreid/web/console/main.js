@@ -8,10 +8,11 @@ import { heading, problem, when } from "./parts.js";
 import people from "./people.js";
 import person from "./person.js";
 import search from "./search.js";
+import suggestions from "./suggestions.js";
 import system from "./system.js";
 import watches from "./watches.js";
 
-const PAGES = new Map(Object.entries({ live, people, person, search, watches, alerts, system }));
+const PAGES = new Map(Object.entries({ live, people, person, suggestions, search, watches, alerts, system }));
 const SETTLE_MS = 100, RECONNECT_MS = 3000;
 let visit = new AbortController();
 

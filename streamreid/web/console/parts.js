@@ -8,6 +8,8 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
   hourCycle: "h23", timeZoneName: "short",
 });
 
+const SURE = 0.9;
+
 export const when = (time) => MOMENT.format(new Date(time));
 export const percent = (share) => (share > 0.995 ? "99%+" : share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 export const counted = (count, noun, many = `${noun}s`) => `${count.toLocaleString()} ${count === 1 ? noun : many}`;
@@ -25,6 +27,20 @@ export function lasting({ start, end }) {
 
 export function thumbnail(key, size = "") {
   return h(`img.thumb.${size}`, { src: withQuery("thumbnail", { key }), alt: "", loading: "lazy" });
+}
+
+/** How sure it is that a sighting shows its person; nothing if that was never weighed. */
+export function certainty({ confirmed, probability }, suffix = "") {
+  if (confirmed) return pill("confirmed", "good");
+  if (probability === null) return null;
+  const label = pill(percent(probability) + suffix, probability < SURE ? "warn" : "");
+  label.title = "The probability that this sighting shows this person";
+  return label;
+}
+
+export function sightingPicture(sighting) {
+  const label = sighting.confirmed ? h("span.pill.good", { title: "Confirmed by an operator" }, "✓") : certainty(sighting);
+  return h("figure", {}, thumbnail(sighting.thumbnail), label);
 }
 
 export function cameraField() {
@@ -58,7 +74,7 @@ export function ranking({ likely, matches }) {
   const card = (match) => h("a.card.match", { href: `#/person/${match.person}` },
     h(".row", {}, h("h3.grow", {}, `Person ${match.person}`),
       h(`span.score.${match.probability >= 0.5 ? "good" : ""}`, {}, percent(match.probability))),
-    h(".strip", {}, match.sightings.slice(-5).map((s) => thumbnail(s.thumbnail))),
+    h(".strip", {}, match.sightings.slice(-5).map(sightingPicture)),
     pills(match.looks.slice(0, 4)), timeline(match));
   return [
     !likely && h("p.notice.warn", {}, `Nobody is a likely match.${matches.length ? " These come closest." : ""}`),

@@ -1,9 +1,11 @@
-import { api, isOperator } from "./api.js";
+import { api, isOperator, withQuery } from "./api.js";
 import { action, ask, fill, h, toast } from "./dom.js";
-import { counted, field, heading, lasting, pill, pills, thumbnail, timeline, when } from "./parts.js";
+import { certainty, counted, field, heading, lasting, pill, pills, thumbnail, timeline, when } from "./parts.js";
+import { suggestionCards } from "./suggestions.js";
 
 export default async function person(main, { argument, reload }) {
   const found = await api(`people/${encodeURIComponent(argument)}`), id = found.person, path = `people/${id}`;
+  const suggested = await api(withQuery("suggestions", { person: id }));
   const chosen = new Set();
   const splitting = action("Split off as someone else", async () => {
     const other = await api(`${path}/split`, "POST", { tracklets: [...chosen] });
@@ -21,7 +23,7 @@ export default async function person(main, { argument, reload }) {
     },
   }, thumbnail(key));
   const sighting = (s) => h(".card.sighting", {},
-    h(".row", {}, h("h3.grow", {}, s.camera), s.confirmed && pill("confirmed", "good"),
+    h(".row", {}, h("h3.grow", {}, s.camera), certainty(s, " sure"),
       s.playback && h("a", { href: s.playback, target: "_blank", rel: "noreferrer" }, "Play recording")),
     h("p.muted", {}, `${when(s.start)} · ${lasting(s)}`),
     h(".strip", { style: "padding: 2px" }, s.tracklets.map(picture)));
@@ -55,5 +57,6 @@ export default async function person(main, { argument, reload }) {
       timeline(found), found.looks.length > 0 && h(".row", {}, h("span.muted", {}, "Estimated:"), pills(found.looks))),
     isOperator() && h(".row", {}, corrections, h(".grow"), splitting),
     isOperator() && h("p.muted", {}, "If a picture shows someone else, choose it and split it off."),
-    h(".grid", {}, found.sightings.map(sighting)));
+    h(".grid", {}, found.sightings.map(sighting)),
+    suggested.length > 0 && [h("h2", {}, "May also be"), suggestionCards(suggested, reload)]);
 }
