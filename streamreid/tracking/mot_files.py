@@ -13,13 +13,15 @@ from streamreid.tracking.trails import BOX, FRAME, SCORE
 
 COLUMNS = "frame,id,left,top,width,height,score"
 SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
-MAX_FRAME, MAX_BOXES_PER_FRAME = 100_000_000, 2000
+SYNONYMS = {"w": "width", "h": "height", "conf": "score", "confidence": "score"}
+MAX_FRAME = 100_000_000
+MAX_BOXES_PER_FRAME = 2000
 
 
 def read_rows(path: Path, optional_columns: int = 0) -> Floats:
     """Return the first seven columns, and any optional ones, which are -1 where absent.
 
-    A header row and blank lines are passed over.
+    A header row may give them in another order. Blank lines are passed over.
     """
     width = 7 + optional_columns
     try:
@@ -29,21 +31,30 @@ def read_rows(path: Path, optional_columns: int = 0) -> Floats:
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: expected UTF-8 text") from error
     rows: list[list[float]] = []
+    order: list[int] = []
     for number, line in enumerate(lines, 1):
         cells = SEPARATOR.split(line.replace('"', "").strip())
-        if any(cells) and (rows or not _is_header(cells, path)) and not line.startswith("#"):
+        if not rows and any("frame" in cell.lower() for cell in cells):
+            order = _column_order([cell for cell in cells if cell != "#"], path)
+        elif any(cells) and not line.startswith("#"):
+            cells = [cells[place] for place in order if place < len(cells)] or cells
             rows.append(_parse(line, cells[:width], f"{path}, line {number}"))
             rows[-1] += [-1] * (width - len(rows[-1]))
     return np.array(rows).reshape(-1, width)
 
 
-def _is_header(cells: list[str], path: Path) -> bool:
-    names = [cell.lower() for cell in cells if cell != "#"]
-    if not any("frame" in name for name in names):
-        return False
-    if "frame" not in names[0] or {"x2", "xmax", "right"} & set(names):
-        raise InputError(f"{path}: expected the columns {COLUMNS}, in that order")
-    return True
+def _column_order(header: list[str], path: Path) -> list[int]:
+    """Where each column is; empty if the header names too few to tell, and none is out of place."""
+    names = [name.lower().removeprefix("bb_") for name in header]
+    names = [SYNONYMS.get(name, name) for name in names]
+    wanted = COLUMNS.split(",")
+    if set(wanted) <= set(names):
+        order = [names.index(name) for name in wanted]
+        return order + [place for place in range(len(names)) if place not in order]
+    misplaced = any(name in names and names.index(name) != n for n, name in enumerate(wanted))
+    if misplaced or "frame" not in names[0] or {"x2", "xmax", "right"} & set(names):
+        raise InputError(f"{path}: expected the columns {COLUMNS}")
+    return []
 
 
 def _parse(line: str, cells: list[str], where: str) -> list[float]:
@@ -83,7 +94,8 @@ def write_tracks(path: Path, trails: Iterable[tuple[int, Floats]]) -> None:
     """Write (id, trail) pairs, sorted by frame and id."""
     blocks = [np.empty((0, 7))]
     for number, trail in trails:
-        corner, size = trail[:, BOX][:, :2], trail[:, BOX][:, 2:] - trail[:, BOX][:, :2]
+        corner = trail[:, BOX][:, :2]
+        size = trail[:, BOX][:, 2:] - corner
         blocks.append(
             np.c_[trail[:, FRAME], np.full(len(trail), number), corner, size, trail[:, SCORE]]
         )

@@ -23,8 +23,12 @@ def tracks_of(text, folder):
         "\n".join(LINES).replace(",", ";"),
         "\n".join(["frame,id,left,top,width,height,score", *LINES]),
         "\n".join(reversed(LINES)),
+        "\n".join(
+            ",".join(reversed(line.split(",")[:7]))
+            for line in ["frame,id,bb_left,bb_top,bb_width,bb_height,conf", *LINES]
+        ),
     ],
-    ids=["windows", "blank", "spaces", "tabs", "semicolons", "header", "unsorted"],
+    ids=["windows", "blank", "spaces", "tabs", "semicolons", "header", "unsorted", "reordered"],
 )
 def test_file_as_people_save_it_gives_the_clean_result(tmp_path, saved):
     clean = tracks_of("\n".join(LINES), tmp_path)
@@ -38,6 +42,11 @@ def test_file_as_people_save_it_gives_the_clean_result(tmp_path, saved):
 def test_bad_line_is_named(tmp_path, line):
     with pytest.raises(InputError, match="line 2"):
         tracks_of(f"{LINES[0]}\n{line}", tmp_path)
+
+
+def test_header_that_puts_a_known_column_elsewhere_is_refused(tmp_path):
+    with pytest.raises(InputError, match="expected the columns"):
+        tracks_of("frame,x,y,w,h,score,class\n1,10,50,40,100,0.9,0", tmp_path)
 
 
 def measure(shared, folder, name, fps, preset):

@@ -101,7 +101,8 @@ def test_people_who_meet_and_turn_back_are_never_swapped():
         lambda t: found(*map(box, places(t))),
         lambda t: dict(zip(places(t), (0, 1), strict=True)),
     )
-    assert len(trails) <= 4  # they may be cut where they meet, for the linker to join
+    assert 2 <= len(trails) <= 4  # they may be cut where they meet, for the linker to join
+    assert sum(map(len, trails)) >= 56  # of 60 boxes
     assert all((trail[0, BOX][0] < 300) == (trail[-1, BOX][0] < 300) for trail in trails)
 
 
@@ -125,7 +126,8 @@ def test_twins_who_come_too_close_to_tell_are_cut(apart, tracks):
 @pytest.mark.parametrize("apart", [1, 30])
 def test_people_who_stand_side_by_side_in_a_resting_scene_are_not_cut(apart):
     boxes = Detections(np.array([box(300), box(300 + apart, 160)], float), np.full(2, 0.9))
-    assert len(follow(range(30), lambda t: boxes, lambda t: {300: 0, 300 + apart: 0})) <= 2
+    trails = follow(range(30), lambda t: boxes, lambda t: {300: 0, 300 + apart: 0})
+    assert [len(trail) for trail in trails] == [30, 30]
 
 
 def test_trackers_count_independently():
