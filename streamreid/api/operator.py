@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from streamreid.api.lookup import Lookup, Match, Target
-from streamreid.core.errors import InputError
+from streamreid.core.errors import InputError, NotFoundError
 from streamreid.gallery import entries
 from streamreid.gallery.records import AuditEntry
 from streamreid.gallery.watch_records import Hours, Watch
@@ -74,9 +74,13 @@ class Operator(Lookup):
     def review(self, alert: str, verdict: Literal["acknowledged", "wrong"]) -> None:
         self.command(verdict, f"alert {alert}", entries.Review(alert, verdict))
 
-    def confirm(self, person: int) -> None:
-        """All of this person's sightings so far are right, and stay together."""
-        self.command("confirm", f"person {person}", entries.Confirm((self.person(person).id,)))
+    def confirm(self, person: int, seen: Sequence[str] | None = None) -> None:
+        """All of this person's sightings so far are right, and stay together.
+
+        It is refused if the person has changed, as `forget` is.
+        """
+        action = entries.Confirm((person,), self._seen_of(person, seen))
+        self.command("confirm", f"person {person}", action)
 
     def merge(self, people: Sequence[int]) -> int:
         """Returns the id that they have now."""
@@ -107,17 +111,40 @@ class Operator(Lookup):
 
     def hold(self, person: int, held: bool = True) -> None:
         """Keep a person past the retention period, until they are released."""
-        self.command(
-            "hold" if held else "release",
-            f"person {person}",
-            entries.Hold(self.person(person).id, held),
-        )
+        self.person(person)  # an unknown id is refused at once
+        self.command("hold" if held else "release", f"person {person}", entries.Hold(person, held))
 
-    def forget(self, person: int) -> list[str]:
-        """Erase a person. Returns the watches that alerted on them and keep their own pictures."""
+    def undo(self, person: int | None = None) -> str:
+        """Take back this user's latest correction, or anyone's latest of a person; say which."""
+        with self.reading() as gallery:
+            if person is None:
+                found = [c for c in gallery.corrections.values() if c.user == self.user]
+                own = (e for e in gallery.audit.values() if e.user == self.user)
+                erased_at = max((e.time for e in own if e.action == "forget"), default=0.0)
+                if erased_at > max((c.time for c in found), default=0.0):
+                    raise InputError(
+                        "an erasure cannot be undone; for a correction, name its person"
+                    )
+            else:
+                keys = gallery.members[gallery.resolve(person)].keys()
+                found = [c for c in gallery.corrections.values() if not keys.isdisjoint(c.links)]
+        if not found:
+            whose = f"by {self.user}" if person is None else f"of person {person}"
+            raise NotFoundError(f"no correction {whose} is left to take back")
+        latest = max(found, key=lambda correction: correction.number)
+        self.command("undo", latest.description, entries.Undo(latest.number))
+        return latest.description
+
+    def forget(self, person: int, seen: Sequence[str] | None = None) -> list[str]:
+        """Erase a person. Returns the watches that alerted on them and keep their own pictures.
+
+        It is refused if the id has been merged, or if the person has tracklets beyond those `seen`.
+        """
         with self.reading() as gallery:
             alerts = [gallery.alerts[a] for t in gallery.tracklets_of(person) for a in t.alerts]
-        self.command("forget", f"person {person}", entries.Forget(person))
+        self.command(
+            "forget", f"person {person}", entries.Forget(person, self._seen_of(person, seen))
+        )
         self.store.scrub()
         alerted = {alert.watch for alert in alerts}
         return [watch.name for watch in self.watches() if watch.pictures and watch.name in alerted]
@@ -127,6 +154,12 @@ class Operator(Lookup):
         self.send(entries.Marker())
         with self.reading() as gallery:
             return sorted(gallery.audit.values(), key=lambda entry: entry.time)
+
+    def _seen_of(self, person: int, seen: Sequence[str] | None) -> tuple[str, ...]:
+        """Unless the caller says, what there is now: commands in the log may still change it."""
+        with self.reading() as gallery:
+            now = [tracklet.key for tracklet in gallery.tracklets_of(person)]
+        return tuple(now if seen is None else seen)
 
     def _jpegs(self, target: Target) -> tuple[bytes, ...]:
         """A watch owns its pictures, so that it outlasts the gallery's, and a change of model."""

@@ -76,6 +76,16 @@ def split(
 
 @gallery_app.command()
 @configured(*GALLERY)
+def undo(
+    site: "Config", person: Annotated[int | None, Argument(metavar="[PERSON]")] = None
+) -> None:
+    """Take back your latest correction, or anyone's latest of one person."""
+    with streamreid.Operator(site) as operator:
+        messages.print(f"Took back: {operator.undo(person)}.")
+
+
+@gallery_app.command()
+@configured(*GALLERY)
 def audit(site: "Config", as_json: AsJson = False, as_csv: AsCsv = False) -> None:
     """Show who searched, watched, exported, changed and erased what."""
     from streamreid.api.views import AUDIT_COLUMNS, audit_json

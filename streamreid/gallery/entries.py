@@ -10,7 +10,7 @@ from streamreid.gallery.watch_records import View, Watch
 
 
 class Tagged(Record, frozen=True, tag=True):
-    pass
+    """An entry or an action; its class's name is stored with it."""
 
 
 class Update(Tagged, frozen=True):
@@ -63,15 +63,21 @@ class Embedded(Tagged, frozen=True):
 
 
 class AddWatch(Tagged, frozen=True):
+    """Store a watch and its pictures."""
+
     watch: Watch
     jpegs: tuple[bytes, ...]
 
 
 class RemoveWatch(Tagged, frozen=True):
+    """Delete a watch."""
+
     name: str
 
 
 class Review(Tagged, frozen=True):
+    """An operator's verdict on an alert."""
+
     alert: str
     verdict: Literal["acknowledged", "wrong"]
 
@@ -80,6 +86,7 @@ class Confirm(Tagged, frozen=True):
     """All the tracklets of these people show one person."""
 
     people: tuple[int, ...]
+    seen: tuple[str, ...] | None = None  # the tracklets that the operator saw, if we know
 
 
 class Split(Tagged, frozen=True):
@@ -97,15 +104,28 @@ class Reject(Tagged, frozen=True):
 
 
 class Hold(Tagged, frozen=True):
+    """Exempt a person from retention, or end that."""
+
     person: int
     held: bool
 
 
 class Forget(Tagged, frozen=True):
+    """Erase a person."""
+
     person: int
+    seen: tuple[str, ...] | None = None
+
+
+class Undo(Tagged, frozen=True):
+    """Take back the correction of this number."""
+
+    correction: int
 
 
 class AddModel(Tagged, frozen=True):
+    """Store a model that adaptation has made."""
+
     model: StoredModel
     file: bytes
 
@@ -127,6 +147,7 @@ Action = (
     | Reject
     | Hold
     | Forget
+    | Undo
     | AddModel
     | UseModels
     | None

@@ -56,7 +56,7 @@ def sweep(gallery: Gallery, policy: Policy, now: float, limit: int) -> bool:
 
 def _not_held(gallery: Gallery) -> list[Tracklet]:
     held = gallery.held_people()
-    return [t for t in gallery.tracklets.values() if t.person not in held]
+    return [t for t in gallery.tracklets.values() if not (t.held or t.person in held)]
 
 
 def _expired_records(gallery: Gallery, oldest: float, now: float) -> Iterator[tuple[str, str]]:
@@ -69,6 +69,7 @@ def _expired_records(gallery: Gallery, oldest: float, now: float) -> Iterator[tu
         if watch.expires_at is not None and watch.expires_at < now:
             yield "watch", watch.name
     yield from (("audit", name) for name, entry in gallery.audit.items() if entry.time < oldest)
+    yield from (("correction", n) for n, c in gallery.corrections.items() if c.time < oldest)
     yield from (("erased", key) for key, since in gallery.erased.items() if since < oldest)
     yield from (("unreadable", key) for key, since in gallery.unreadable.items() if since < oldest)
 
@@ -88,7 +89,6 @@ def trim_harvest(gallery: Gallery, quota_bytes: int) -> int:
 
 def forget(gallery: Gallery, person: int, now: float) -> set[str]:
     """Erase a person, and return the spaces whose sites must be learned again without them."""
-    person = gallery.resolve(person)
     tracklets = gallery.tracklets_of(person)
     if any(t.held for t in tracklets):
         raise InputError(f"person {person} is on hold; release them first")
@@ -99,6 +99,9 @@ def forget(gallery: Gallery, person: int, now: float) -> set[str]:
         if person in map(gallery.follow_aliases, alert.people):  # its events told their path
             gallery.unsaved.events.update(dict.fromkeys(alert.events))
             gallery.write("alert", alert.id, replace(alert, events=(), people=alert.people[-1:]))
+    for name, correction in list(gallery.corrections.items()):
+        if not gallery.members[person].keys().isdisjoint(correction.links):
+            gallery.write("correction", name, None)
     for tracklet in tracklets:
         gallery.write("erased", tracklet.key, now)
     remove_tracklets(gallery, tracklets)

@@ -1,16 +1,19 @@
 """The gallery's records, in memory. Any process can follow them; only the linker changes them."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from streamreid.core.errors import NotFoundError, StoreError
+from streamreid.core.errors import InputError, NotFoundError, StoreError
 from streamreid.gallery.entries import DataLost
 from streamreid.gallery.records import (
     FORMAT_VERSION,
     AuditEntry,
+    Correction,
     Head,
     StoredModel,
     Tracklet,
@@ -67,6 +70,7 @@ class Gallery:
         self.alerts: dict[str, Alert] = {}
         self.cameras: dict[str, CameraRecord] = {}
         self.audit: dict[str, AuditEntry] = {}
+        self.corrections: dict[str, Correction] = {}  # by number
         self.models: dict[str, StoredModel] = {}
         self.promoted: dict[str, tuple[str, ...]] = {}  # by configured model
         self.members: dict[int, dict[str, Tracklet]] = defaultdict(dict)
@@ -83,6 +87,7 @@ class Gallery:
             "alert": (self.alerts, Alert),
             "camera": (self.cameras, CameraRecord),
             "audit": (self.audit, AuditEntry),
+            "correction": (self.corrections, Correction),
             "model": (self.models, StoredModel),
             "promoted": (self.promoted, tuple[str, ...]),
             "policy": (self._policies, Policy),
@@ -97,6 +102,15 @@ class Gallery:
         """A dictionary that gains each tracklet as it changes. Its owner empties it."""
         self._followers.append(follower := Before())
         return follower
+
+    @contextmanager
+    def following(self) -> Iterator[Before]:
+        """Like `follow`, until the block ends."""
+        follower = self.follow()
+        try:
+            yield follower
+        finally:
+            self._followers = [other for other in self._followers if other is not follower]
 
     def refresh(self) -> bool:
         """Catch up with the store, dropping unsaved writes. Returns whether anything changed."""
@@ -201,6 +215,16 @@ class Gallery:
                 f"no person {person} in the gallery; `streamreid people` lists them"
             )
         return current
+
+    def require_unchanged(self, person: int, seen: Collection[str] | None) -> None:
+        """Refuse an id that has been merged, or whose person has more tracklets than were seen."""
+        if (current := self.resolve(person)) != person:
+            raise InputError(
+                f"person {person} has changed: they were merged into {current}; "
+                "look at that person's sightings first"
+            )
+        if seen is not None and self.members[person].keys() - set(seen):
+            raise InputError(f"person {person} has changed; look at their sightings again")
 
     def held_people(self) -> set[int]:
         """Those who do not expire."""

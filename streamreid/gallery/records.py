@@ -71,6 +71,7 @@ class Tracklet(Record, frozen=True):
     must_link: int = msgspec.field(default=0, name="bond")
     cannot_link: tuple[int, ...] = msgspec.field(default=(), name="rifts")
     held: bool = False  # its person does not expire
+    held_as: int = 0  # the id that was put on hold, which tells two merged people's holds apart
     harvested_bytes: int = 0
     alerts: tuple[str, ...] = ()
 
@@ -116,19 +117,45 @@ LINKERS_FIELDS = (
     "must_link",
     "cannot_link",
     "held",
+    "held_as",
     "harvested_bytes",
     "alerts",
 )
 
 
 class Head(Record, frozen=True):
+    """The gallery's format and counters."""
+
     format_version: int = 0
     next_person: int = 1
     next_event: int = 1
     next_serial: int = 1  # for alerts, audit entries, must-links and cannot-links
 
 
+class Link(Record, frozen=True):
+    """The fields of a tracklet that a correction changes."""
+
+    person: int
+    must_link: int = 0
+    cannot_link: tuple[int, ...] = ()
+    probability: float | None = None
+    suggestion: Suggestion | None = None
+
+
+class Correction(Record, frozen=True):
+    """What is needed to take back a confirmation, merge, split or rejection."""
+
+    number: int
+    time: float
+    user: str
+    description: str
+    links: dict[str, Link]  # as they were before it, by tracklet
+    merged: tuple[int, ...] = ()  # the ids that it made aliases
+
+
 class AuditEntry(Record, frozen=True):
+    """One thing that a user did."""
+
     time: float
     user: str
     action: str

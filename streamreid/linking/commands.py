@@ -9,12 +9,16 @@ from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import AuditEntry, model_key
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking import edits
+from streamreid.linking.undo import undo, undoable
 
 MAX_WATCHES = 10_000
-MAX_PROMOTED, MAX_UNUSED_MODELS = 5, 3
+MAX_PROMOTED = 5
+MAX_UNUSED_MODELS = 3
 
 
-def carry_out(gallery: Gallery, command: entries.Command, now: float) -> set[str]:
+def carry_out(
+    gallery: Gallery, command: entries.Command, settings: LinkSettings, now: float
+) -> set[str]:
     """Returns the spaces to learn again. Raises `InputError`, and changes nothing, to refuse."""
     stale: set[str] = set()
     match command.action:
@@ -24,15 +28,26 @@ def carry_out(gallery: Gallery, command: entries.Command, now: float) -> set[str
             erasure.remove_watch(gallery, name)
         case entries.Review(alert, verdict):
             review(gallery, alert, verdict)
-        case entries.Confirm(people):
-            edits.confirm(gallery, people, LinkSettings().together_s)
+        case entries.Confirm(people, seen):
+            if len(people) == 1 or seen is not None:
+                for person in people:
+                    gallery.require_unchanged(person, seen)
+            with undoable(gallery, command):
+                edits.confirm(gallery, people, settings.together_s)
         case entries.Split(person, keys):
-            edits.split(gallery, person, keys)
+            with undoable(gallery, command):
+                edits.split(gallery, person, keys)
         case entries.Reject(person, other):
-            edits.reject(gallery, person, other)
+            with undoable(gallery, command):
+                edits.reject(gallery, person, other)
+        case entries.Undo(correction):
+            undo(gallery, correction)
         case entries.Hold(person, held):
+            if not held:  # it would lift the hold of whoever they were merged into
+                gallery.require_unchanged(person, None)
             edits.hold(gallery, person, held)
-        case entries.Forget(person):
+        case entries.Forget(person, seen):
+            gallery.require_unchanged(person, seen)
             stale = erasure.forget(gallery, person, now)
         case entries.AddModel(model, file):
             gallery.write("model", model.id, replace(model, added_at=now))

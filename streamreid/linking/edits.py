@@ -19,15 +19,16 @@ def confirm(gallery: Gallery, people: Sequence[int], together_s: float) -> None:
                 "cannot be merged; split off the wrong sighting first"
             )
     tracklets = [t for group in groups for t in group]
-    bond, rifts = gallery.take("next_serial"), {rift for t in tracklets for rift in t.cannot_link}
+    serial = gallery.take("next_serial")
+    sides = {side for t in tracklets for side in t.cannot_link}
     for tracklet in tracklets:
-        standing = tuple(rift for rift in tracklet.cannot_link if -rift not in rifts)
-        gallery.amend(tracklet.key, must_link=bond, cannot_link=standing)
+        standing = tuple(side for side in tracklet.cannot_link if -side not in sides)
+        gallery.amend(tracklet.key, must_link=serial, cannot_link=standing)
     name_clusters(gallery, [tracklets], 0)
 
 
 def split(gallery: Gallery, person: int, keys: Sequence[str]) -> None:
-    """Give these tracklets to a person of their own. The earlier part keeps the id."""
+    """Give these tracklets to a person of their own. The rest keep the id."""
     tracklets = gallery.tracklets_of(person)
     chosen = [t for t in tracklets if t.key in keys]
     if len(chosen) < len(set(keys)):
@@ -36,9 +37,13 @@ def split(gallery: Gallery, person: int, keys: Sequence[str]) -> None:
         raise InputError("choose some of the person's sightings, and not all")
     serial = gallery.take("next_serial")
     for t in tracklets:
-        rift, bond = (serial, serial) if t.key in keys else (-serial, t.must_link)
-        gallery.amend(t.key, must_link=bond, cannot_link=(*t.cannot_link, rift))
-    name_clusters(gallery, [[t for t in tracklets if t.key not in keys], chosen], 0)
+        if t.key in keys:
+            gallery.amend(
+                t.key, person=None, must_link=serial, cannot_link=(*t.cannot_link, serial)
+            )
+        else:
+            gallery.amend(t.key, cannot_link=(*t.cannot_link, -serial))
+    name_clusters(gallery, [[gallery.tracklets[t.key] for t in chosen]], 0)
 
 
 def reject(gallery: Gallery, person: int, other: int) -> None:
@@ -55,5 +60,7 @@ def reject(gallery: Gallery, person: int, other: int) -> None:
 
 
 def hold(gallery: Gallery, person: int, held: bool) -> None:
+    """Mark all of a person's tracklets as held, or none."""
+    held_as = gallery.resolve(person) if held else 0
     for tracklet in gallery.tracklets_of(person):
-        gallery.amend(tracklet.key, held=held)
+        gallery.amend(tracklet.key, held=held, held_as=held_as)

@@ -25,6 +25,7 @@ from streamreid.gallery.records import encode, unreadable_key
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking import intake
 from streamreid.linking.commands import carry_out
+from streamreid.linking.holds import settle_holds
 from streamreid.linking.matcher import Matcher
 from streamreid.linking.validation import EntryReader
 from streamreid.status import read_statuses
@@ -190,13 +191,15 @@ class Linker:
 
     def _link(self, updated: dict[str, dict[str, None]], finished: bool = False) -> None:
         keys = {key for own in updated.values() for key in own}
-        for space, own in updated.items():
-            keys |= self._reindex()
-            self._matcher(space).link(list(own))
-            keys |= self._reindex(but=space)
-        for space, matcher in self._matchers.items() if finished else ():
-            matcher.reconsider()
-            keys |= self._reindex(but=space)
+        with self.gallery.following() as before:
+            for space, own in updated.items():
+                keys |= self._reindex()
+                self._matcher(space).link(list(own))
+                keys |= self._reindex(but=space)
+            for space, matcher in self._matchers.items() if finished else ():
+                matcher.reconsider()
+                keys |= self._reindex(but=space)
+        settle_holds(self.gallery, before, by_operator=False)
         updated.clear()
         if keys := keys | self._reindex():
             self._watches.check(keys)
@@ -205,11 +208,13 @@ class Linker:
         if command.ticket in self.gallery.audit:  # sent again after a lost connection
             return
         try:
-            stale = carry_out(self.gallery, command, now)
+            with self.gallery.following() as before:
+                stale = carry_out(self.gallery, command, self._settings, now)
         except InputError as error:
             refusal = encode((type(error).__name__, str(error)))
             self._store.post(REFUSALS, {command.ticket: refusal}, REFUSAL_LIFE_S)
             return
+        settle_holds(self.gallery, before, by_operator=True)
         for space in stale:
             self._matchers.pop(space, None)
             self._matcher(space).learn()

@@ -27,6 +27,7 @@ Text = Annotated[str, Form()]
 Number = Annotated[int | None, Form()]
 PersonId = Annotated[int, Body(ge=1, lt=2**63)]
 Cameras = Annotated[tuple[str, ...], Form()]
+Seen = Annotated[list[str] | None, Body(embed=True)]  # the tracklets that the operator saw
 
 
 def detailed(person: Person, config: Config) -> views.Json:
@@ -159,9 +160,15 @@ def merge(session: AsOperator, people: Annotated[list[int], Body(embed=True)]) -
 
 
 @router.post("/people/{person}/confirm", status_code=204)
-def confirm(session: AsOperator, person: int) -> None:
-    """Operator: all of this person's sightings are right."""
-    session.confirm(person)
+def confirm(session: AsOperator, person: int, seen: Seen = None) -> None:
+    """Operator: all of this person's sightings are right. `seen` is as for erasing."""
+    session.confirm(person, seen)
+
+
+@router.post("/people/{person}/undo")
+def undo(session: AsOperator, person: int) -> Any:
+    """Operator: take back the latest correction of this person."""
+    return {"undone": session.undo(person)}
 
 
 @router.post("/people/{person}/split")
@@ -179,6 +186,9 @@ def hold(session: AsOperator, person: int, held: Annotated[bool, Body(embed=True
 
 
 @router.delete("/people/{person}")
-def forget(session: AsOperator, person: int) -> Any:
-    """Operator: erase this person. Gives the watches that matched them and keep their pictures."""
-    return {"watches": session.forget(person)}
+def forget(session: AsOperator, person: int, seen: Seen = None) -> Any:
+    """Operator: erase this person. Gives the watches that matched them and keep their pictures.
+
+    It is refused if the id has been merged, or if the person has tracklets beyond those `seen`.
+    """
+    return {"watches": session.forget(person, seen)}

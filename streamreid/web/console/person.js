@@ -6,7 +6,7 @@ import { suggestionCards } from "./suggestions.js";
 export default async function person(main, { argument, reload }) {
   const found = await api(`people/${encodeURIComponent(argument)}`), id = found.person, path = `people/${id}`;
   const suggested = await api(withQuery("suggestions", { person: id }));
-  const chosen = new Set();
+  const chosen = new Set(), seen = found.sightings.flatMap((s) => s.tracklets);
   const splitting = action("Split off as someone else", async () => {
     const other = await api(`${path}/split`, "POST", { tracklets: [...chosen] });
     toast(`Those are now person ${other.person}.`);
@@ -29,12 +29,17 @@ export default async function person(main, { argument, reload }) {
     h(".strip", { style: "padding: 2px" }, s.tracklets.map(picture)));
 
   const corrections = [
-    action("Confirm", async () => { await api(`${path}/confirm`, "POST"); await reload(); }),
+    action("Confirm", async () => { await api(`${path}/confirm`, "POST", { seen }); await reload(); }),
     action("Merge…", async () => {
       const answer = await ask(`Merge with person ${id}`, "They become one person, and stay so.", "Merge",
         field("The other person's id", "other", { type: "number", min: 1, required: true }));
       if (!answer) return;
       await api("people/merge", "POST", { people: [id, Number(answer.get("other"))] });
+      await reload();
+    }),
+    action("Undo", async () => {
+      const { undone } = await api(`${path}/undo`, "POST");
+      toast(`Took back: ${undone}.`);
       await reload();
     }),
     action(found.held ? "Release hold" : "Hold", async () => {
@@ -43,7 +48,7 @@ export default async function person(main, { argument, reload }) {
     }),
     action("Forget…", async () => {
       if (!await ask(`Forget person ${id}?`, "Their sightings, pictures and alerts are erased. This cannot be undone.", "Erase")) return;
-      const { watches } = await api(path, "DELETE");
+      const { watches } = await api(path, "DELETE", { seen });
       toast(`Erased person ${id}.${watches.length ? ` These watches keep their own pictures: ${watches.join(", ")}.` : ""}`, 12);
       location.hash = "#/people";
     }, "danger"),
