@@ -53,8 +53,12 @@ def open_foreign(
     )
     weights = path.with_suffix(".bin") if path.suffix == ".xml" else path
     model_id = text_id(file_id(weights) + style)
+    # Symmetric ranges keep a cosine of 0.97 to intel-0277's float output; mixed ones keep 0.9.
     model_spec = ModelSpec(
-        f"identity-{model_id}", steps.build, lambda: calibration_crops(128, (height, width))
+        f"foreign-{model_id}",
+        steps.build,
+        lambda: calibration_crops(32, (height, width)),
+        symmetric=True,
     )
     runner = OpenVinoRunner(cached_model(model_spec, int8) if int8 else steps.build())
     return runner, ModelInfo(architecture=architecture), model_id

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from streamreid.core.arrays import Floats, Image
 from streamreid.core.observations import Observation, TrackerStep
 
-CLEARLY_BETTER = 0.2  # in quality, over the track's best so far
-NEARLY_AS_GOOD = 0.6  # as a share of that best
-FIRST_WAIT_S = 1.0  # for another view; it doubles with each one
-LONGEST_WAIT_S = 8.0
+CLEARLY_BETTER = 0.3  # in quality, over the track's best so far
+NEARLY_AS_GOOD = 0.7  # as a share of that best
+FIRST_WAIT_S = 1.0  # for another view; it triples with each one
+LONGEST_WAIT_S = 12.0
 
 
 @dataclass(slots=True)
@@ -26,7 +26,7 @@ class _Sampled:
         return time >= self.due_at and quality >= NEARLY_AS_GOOD * self.best_quality
 
     def note(self, time: float, quality: float) -> None:
-        self.due_at = time + min(FIRST_WAIT_S * 2 ** min(self.count, 10), LONGEST_WAIT_S)
+        self.due_at = time + min(FIRST_WAIT_S * 3 ** min(self.count, 10), LONGEST_WAIT_S)
         self.count += 1
         self.best_quality = max(self.best_quality, quality)
 

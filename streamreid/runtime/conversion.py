@@ -30,10 +30,11 @@ def convert(model_spec: ModelSpec, int8: bool) -> ov.Model:
         import nncf
 
         nncf.set_log_level(logging.ERROR)
+        presets = nncf.QuantizationPreset
         return nncf.quantize(
             model,
             nncf.Dataset(batches),
-            preset=nncf.QuantizationPreset.MIXED,
+            preset=presets.PERFORMANCE if model_spec.symmetric else presets.MIXED,
             subset_size=len(batches),
             model_type=nncf.ModelType.TRANSFORMER if model_spec.transformer else None,
         )

@@ -26,6 +26,7 @@ class ModelSpec:
     calibration: Callable[[], Iterable[Image]]  # pictures of one size, for INT8 ranges
     any_size: bool = False  # whether the input's count, height and width may vary
     transformer: bool = False
+    symmetric: bool = False  # whether INT8 activations are ranged evenly about zero
 
 
 class Runner(Protocol):
