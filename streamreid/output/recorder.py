@@ -19,6 +19,8 @@ PersonOf = Callable[[int], int | None]
 
 
 class Recorder:
+    """Keeps everything until `save`, which suits a recording."""
+
     def __init__(self, camera: str) -> None:
         self.camera = camera
         self.size_hw: tuple[int, ...] = (1, 1)
@@ -29,12 +31,14 @@ class Recorder:
         self._ids: dict[int, list[tuple[float, int]]] = defaultdict(lambda: [(-np.inf, NO_PERSON)])
 
     def add(self, step: TrackerStep, frame: int, time: float, size_hw: tuple[int, ...]) -> None:
+        """Record the tracker's step on one frame."""
         self.size_hw = size_hw
         self._trails.add(step, frame, time)
         self._seen_at.update((seen.track, time) for seen in step.seen)
         for split in step.splits:  # until now, the new track's boxes went by the old one's id
             self._cut_from[split.new] = split.old
-            self._ids[split.new], self._seen_at[split.new] = list(self._ids[split.old]), time
+            self._ids[split.new] = list(self._ids[split.old])
+            self._seen_at[split.new] = time
 
     def note_ids(self, time: float, person_of: PersonOf) -> None:
         """Record the ids as they stand now."""
@@ -45,6 +49,7 @@ class Recorder:
                 self._ids[track].append((time, person))
 
     def save(self, folder: Path, person_of: PersonOf) -> None:
+        """Write the file with the final ids, and the one with the live ids."""
         trails = self._trails.by_track()
         self.paths = people_paths(
             trails, {track: person_of(track) for track in trails}, self.size_hw

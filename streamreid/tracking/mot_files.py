@@ -92,6 +92,12 @@ def read_detections(path: Path) -> dict[int, Detections]:
 
 def write_tracks(path: Path, trails: Iterable[tuple[int, Floats]]) -> None:
     """Write (id, trail) pairs, sorted by frame and id."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(format_tracks(trails))
+
+
+def format_tracks(trails: Iterable[tuple[int, Floats]]) -> str:
+    """The lines of (id, trail) pairs, sorted by frame and id."""
     blocks = [np.empty((0, 7))]
     for number, trail in trails:
         corner = trail[:, BOX][:, :2]
@@ -101,6 +107,5 @@ def write_tracks(path: Path, trails: Iterable[tuple[int, Floats]]) -> None:
         )
     rows = np.concatenate(blocks)
     rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
-    path.parent.mkdir(parents=True, exist_ok=True)
     line = "%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n"
-    path.write_text(line * len(rows) % tuple(rows.ravel().tolist()))
+    return line * len(rows) % tuple(rows.ravel().tolist())

@@ -27,6 +27,15 @@ class Trails:
             self._rows[split.old] = [row for row in rows if row[TIME] < split.since]
             self._rows[split.new] = rows[len(self._rows[split.old]) :]
 
+    def forget_before(self, time: float) -> set[int]:
+        """Drop the earlier rows, and return the tracks that still have some."""
+        self._frame_at = {at: frame for at, frame in self._frame_at.items() if at >= time}
+        for track, rows in list(self._rows.items()):
+            rows[:] = [row for row in rows if row[TIME] >= time]
+            if not rows:
+                del self._rows[track]
+        return set(self._rows)
+
     def by_track(self) -> dict[int, Floats]:
         return {track: np.array(rows) for track, rows in self._rows.items() if rows}
 

@@ -14,6 +14,7 @@ from streamreid.gallery.records import encode
 from streamreid.linking.linker import Linker
 from streamreid.models.reembedding import Reembedder
 from streamreid.models.selection import Models
+from streamreid.output.live_recorder import LiveRecorder
 from streamreid.output.recorder import Recorder
 from streamreid.status import CameraStatus
 from streamreid.store.spool import Spool
@@ -85,7 +86,9 @@ class Worker(ABC):
         name, config = reader.camera, self._config
         builder = TrackletBuilder(name, run, self._space.id, config.pooling, config.harvests)
         state = self.states[name] = CameraState(reader, builder, self.gallery)
-        state.recorder = Recorder(name) if self._folder else None
+        if self._folder:
+            recorded = isinstance(reader, Recording)
+            state.recorder = Recorder(name) if recorded else LiveRecorder(name, self._folder)
         return state
 
     def _report(self, progress: Progress) -> None:

@@ -77,6 +77,8 @@ def test_harvest_from_recordings_exports_and_obeys_forget(yolo, footage, tmp_pat
     assert [size["camera"] for size in sizes] == ["c0", "c1"]
     assert sum(size["tracklets"] for size in sizes) == len(harvest) >= 4
     assert Image.open(tmp_path / "sheet.jpg").width > 1000
+    written = tmp_path / "sheet.jpg", tmp_path / "tracklets", harvest[0].pictures[0]
+    assert [path.stat().st_mode & 0o077 for path in written] == [0, 0, 0]
     refused = cli("adapt")
     assert refused.returncode == 2
     assert "more tracklets" in refused.stderr

@@ -8,6 +8,8 @@ import pytest
 
 from streamreid import Config, Lookup
 from streamreid.demo.scene import demo_scene
+from streamreid.tracking.mot_files import read_rows
+from streamreid.video.recording import Recording
 from tests.clips import write_clip
 from tests.linking.world import World
 from tests.servers import cli, cli_json, free_port, start_cli, wait_for
@@ -90,3 +92,21 @@ def test_killed_playback_leaves_no_process_and_a_second_run_doubles_nothing(
     assert len({t.run for t in tracklets}) == 2
     assert all(t.closed for t in tracklets)
     assert len({t.person for t in tracklets} - {None}) < 20
+
+
+def test_killed_live_run_leaves_private_tracks_and_a_video_that_plays(yolo, media_server, tmp_path):
+    picture, _ = list(demo_scene().frames("entrance"))[30]
+    clip = write_clip(tmp_path / "one.mp4", [picture] * 750, fps=5)
+    out = tmp_path / "out"
+    source = f"hall={media_server.url('hall')}"
+    worker = start_cli("run", source, "--detector", yolo, "--out", out, "--video", umask=0o022)
+    try:
+        assert any("retrying" in line for line in worker.stderr)
+        media_server.publish("hall", clip)
+        wait_for(lambda: (out / "hall.txt").read_text().count("\n") > 10, 200)
+    finally:
+        worker.kill()
+    assert set(read_rows(out / "hall.txt")[:, 1]) == {1}
+    assert len(read_rows(out / "live" / "hall.txt")) > 10
+    assert len(list(Recording("hall", out / "hall.annotated.mp4").frames())) > 3
+    assert [path.stat().st_mode & 0o077 for path in (out, out / "hall.annotated.mp4")] == [0, 0]
