@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
+from streamreid.gallery.analyses import Analysis
 from streamreid.gallery.records import EmbeddingSpace, Head, Record, Spare, StoredModel, Tracklet
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.watch_records import View, Watch
@@ -28,6 +29,15 @@ class Begin(Tagged, frozen=True):
     runs: dict[str, str] = field(default_factory=dict)
     starts: dict[str, float] = field(default_factory=dict)
     policy: Policy | None = None
+    analyses: dict[str, Analysis] = field(default_factory=dict)
+
+
+class Reanalysis(Tagged, frozen=True):
+    """New results for recordings, by camera, which reach as far as those that they replace."""
+
+    analyses: dict[str, Analysis]
+    starts: dict[str, float]
+    updates: tuple[Update, ...]
 
 
 class Finish(Tagged, frozen=True):
@@ -165,4 +175,4 @@ class Command(Tagged, frozen=True):
     action: Action = None  # None only audits
 
 
-Entry = Update | Begin | Finish | Marker | Problem | DataLost | Embedded | Command
+Entry = Update | Begin | Reanalysis | Finish | Marker | Problem | DataLost | Embedded | Command

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from streamreid.core.errors import InputError, NotFoundError
+from streamreid.gallery.analyses import Trace
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Tracklet, harvest_key, unreadable_key
+from streamreid.gallery.records import Tracklet, harvest_key, pack, recording_key, unreadable_key
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.site import Site
 from streamreid.gallery.watch_records import Alert
@@ -70,6 +71,7 @@ def _expired_records(gallery: Gallery, oldest: float, now: float) -> Iterator[tu
             yield "watch", watch.name
     yield from (("audit", name) for name, entry in gallery.audit.items() if entry.time < oldest)
     yield from (("correction", n) for n, c in gallery.corrections.items() if c.time < oldest)
+    yield from (("trace", key) for key, t in gallery.traces.items() if t.erased_at < oldest)
     yield from (("erased", key) for key, since in gallery.erased.items() if since < oldest)
     yield from (("unreadable", key) for key, since in gallery.unreadable.items() if since < oldest)
 
@@ -103,9 +105,18 @@ def forget(gallery: Gallery, person: int, now: float) -> set[str]:
         if not gallery.members[person].keys().isdisjoint(correction.links):
             gallery.write("correction", name, None)
     for tracklet in tracklets:
-        gallery.write("erased", tracklet.key, now)
+        erase(gallery, tracklet, now)
     remove_tracklets(gallery, tracklets)
     return {space for t in tracklets for space in (t.space, *dict(t.spares))}
+
+
+def erase(gallery: Gallery, tracklet: Tracklet, now: float) -> None:
+    """Keep a tracklet from coming back, by a late update or by another analysis."""
+    gallery.write("erased", tracklet.key, now)
+    recording = recording_key(tracklet.camera, tracklet.run)
+    if tracklet.path_f32 and recording in gallery.recordings:
+        path = tracklet.path_from(gallery.recordings[recording]).round(2)
+        gallery.write("trace", tracklet.key, Trace(recording, pack(path, "<f4"), now))
 
 
 def remove_tracklets(gallery: Gallery, tracklets: Iterable[Tracklet]) -> None:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from streamreid.core.errors import InputError, NotFoundError, StoreError
+from streamreid.gallery.analyses import Analysis, Trace
 from streamreid.gallery.entries import DataLost
 from streamreid.gallery.records import (
     FORMAT_VERSION,
@@ -64,6 +65,8 @@ class Gallery:
         self.aliases: dict[str, int] = {}  # a merged person's id, to the one it went into
         self.sites: dict[str, Site] = {}  # by space
         self.recordings: dict[str, float] = {}  # by `recording_key`: when it starts
+        self.analyses: dict[str, Analysis] = {}  # by `recording_key`
+        self.traces: dict[str, Trace] = {}  # by erased tracklet
         self.erased: dict[str, float] = {}  # tracklets whose updates are dropped, and since when
         self.unreadable: dict[str, float] = {}  # log entries that were set aside, and when
         self.watches: dict[str, Watch] = {}
@@ -81,6 +84,8 @@ class Gallery:
             "alias": (self.aliases, int),
             "site": (self.sites, Site),
             "recording": (self.recordings, float),
+            "analysis": (self.analyses, Analysis),
+            "trace": (self.traces, Trace),
             "erased": (self.erased, float),
             "unreadable": (self.unreadable, float),
             "watch": (self.watches, Watch),

@@ -97,6 +97,10 @@ class Tracklet(Record, frozen=True):
         """(N, 5): seconds since `start`, then an xyxy box in heights of the picture."""
         return np.frombuffer(self.path_f32, "<f4").reshape(-1, 5)
 
+    def path_from(self, moment: float) -> Floats:
+        """The path, with seconds since that moment."""
+        return self.path + np.array([self.start - moment, 0, 0, 0, 0])
+
     def seen_in(self, space: str) -> "Tracklet | None":
         """The tracklet as that space describes it, if it does."""
         if space == self.space:

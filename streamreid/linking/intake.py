@@ -5,7 +5,6 @@ import logging
 from msgspec.structs import replace
 
 from streamreid.gallery.entries import Begin, Embedded, Update
-from streamreid.gallery.erasure import remove_tracklets
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import (
     LINKERS_FIELDS,
@@ -22,27 +21,25 @@ log = logging.getLogger(__name__)
 
 
 def begin(gallery: Gallery, entry: Begin) -> None:
+    """Store a worker's model, its policy, and the recordings that it starts on."""
     _announce(gallery, entry.space)
     if entry.policy and entry.policy != gallery.policy:
         gallery.write("policy", "", entry.policy)
-    runs = {recording_key(camera, run): run for camera, run in entry.runs.items()}
     for camera, run in entry.runs.items():
         gallery.write("recording", recording_key(camera, run), entry.starts[camera])
-    if runs:  # a recording analysed again with other settings replaces its earlier results
-        stale = [
-            t
-            for t in gallery.tracklets.values()
-            if runs.get(recording_key(t.camera, t.run), t.run) != t.run
-        ]
-        held = gallery.held_people()
-        remove_tracklets(gallery, [t for t in stale if t.person not in held])
+    for camera, analysis in entry.analyses.items():
+        gallery.write("analysis", recording_key(camera, analysis.run), analysis)
 
 
 def update(gallery: Gallery, entry: Update, now: float) -> bool:
     """Returns whether the tracklet is new, or has changed."""
-    new, key = entry.tracklet, entry.tracklet.key
+    new = entry.tracklet
+    key = new.key
     if key in gallery.erased:
         gallery.unsaved.blobs[key] = None  # so that the store is scrubbed of this entry too
+        return False
+    analysis = gallery.analyses.get(recording_key(new.camera, new.run))
+    if analysis and analysis.run != new.run:  # a later analysis has taken its place
         return False
     if new.space not in gallery.sites:
         log.warning(

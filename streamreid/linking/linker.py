@@ -18,6 +18,7 @@ from streamreid.gallery.entries import (
     Entry,
     Finish,
     Problem,
+    Reanalysis,
     Update,
 )
 from streamreid.gallery.gallery import Gallery
@@ -27,6 +28,7 @@ from streamreid.linking import intake
 from streamreid.linking.commands import carry_out
 from streamreid.linking.holds import settle_holds
 from streamreid.linking.matcher import Matcher
+from streamreid.linking.reanalysis import replace_results
 from streamreid.linking.validation import EntryReader
 from streamreid.status import read_statuses
 from streamreid.store.interface import LEASE_S
@@ -159,6 +161,11 @@ class Linker:
                 case Begin():
                     intake.begin(self.gallery, entry)
                     self._obey_policy()
+                case Reanalysis():
+                    self._link(updated)
+                    for tracklet in replace_results(self.gallery, entry, now):
+                        updated[tracklet.space][tracklet.key] = None
+                    self._matchers.clear()
                 case Embedded():
                     intake.embedded(self.gallery, entry)
                 case Finish():

@@ -5,7 +5,7 @@ import math
 import msgspec
 import numpy as np
 
-from streamreid.gallery.entries import Begin, Embedded, Entry, Update
+from streamreid.gallery.entries import Begin, Embedded, Entry, Reanalysis, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
 
@@ -31,6 +31,11 @@ class EntryReader:
                 self._check_tracklet(entry.tracklet)
             case Begin() if not entry.runs.keys() <= entry.starts.keys():
                 raise ValueError("a recording has no start")
+            case Reanalysis():
+                if not entry.analyses.keys() <= entry.starts.keys():
+                    raise ValueError("a recording has no start")
+                for update in entry.updates:
+                    self._check_tracklet(update.tracklet)
             case Embedded():
                 for view in (*entry.tracklets.values(), *entry.watches.values()):
                     self._check_descriptor(entry.space.id, view.descriptor_f16)

@@ -29,6 +29,7 @@ class CameraState:
         self, reader: Recording | LiveCamera, builder: TrackletBuilder, gallery: Gallery
     ) -> None:
         self.reader, self.builder, self._gallery = reader, builder, gallery
+        self.stand_ins: dict[str, str] = {}  # stored tracklets that speak for ones not yet sent
         self.recorder: Recorder | None = None
         self.annotator: LiveAnnotator | None = None
         self._tracked = 0
@@ -117,7 +118,8 @@ class CameraState:
 
     def _tracklet_of(self, track: int) -> Tracklet | None:
         key = tracklet_key(self.builder.camera, self.builder.run, track)
-        return self._gallery.tracklets.get(key)
+        stored = self._gallery.tracklets
+        return stored.get(key) or stored.get(self.stand_ins.get(key, key))
 
     def _labelled(self, present: list[Observation], scale: float = 1.0) -> Boxes:
         ids = unique_ids([self._tracklet_of(seen.track) for seen in present])

@@ -9,7 +9,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from streamreid.core.errors import StoreError, StoreFullError
-from streamreid.gallery.entries import Begin, Finish, Problem, Update
+from streamreid.gallery.entries import Begin, Finish, Problem, Reanalysis, Update
 from streamreid.gallery.records import EmbeddingSpace, decode, encode
 from streamreid.linking.linker import ENTRIES_AT_ONCE, LEASE_S, Linker
 from streamreid.store.spool import Spool
@@ -55,7 +55,7 @@ class Publisher:
         """Deliver these and any that wait, or keep them for later."""
         for update in updates:
             key = update.tracklet.key
-            self._waiting[key] = _with_picture(update, self._waiting.get(key))
+            self._waiting[key] = with_picture(update, self._waiting.get(key))
         try:
             if not self._retry_at or time.monotonic() >= self._retry_at:
                 self._deliver()
@@ -72,6 +72,10 @@ class Publisher:
             self._full = False
             self._retry_at = time.monotonic() + RETRY_S
         self._set_aside()
+
+    def replace_results(self, entry: Reanalysis) -> None:
+        """Raises `StoreError` unless it is stored. It is never spooled, as it must come first."""
+        self._store.append([*map(encode, self._begins.values()), encode(entry)])
 
     def finish(self, cameras: Sequence[str] = ()) -> None:
         """Return once everything sent has been linked, by this linker or another."""
@@ -131,7 +135,7 @@ class Publisher:
                 entries = {}
                 for key, update in self._waiting.items():
                     if not update.thumbnail_jpeg and (earlier := self._spool.get(key)):
-                        update = _with_picture(update, decode(earlier, tuple[Begin, Update])[1])
+                        update = with_picture(update, decode(earlier, tuple[Begin, Update])[1])
                     entries[key] = encode((self._begins[update.tracklet.space], update))
                 self._spool.put(entries)
                 self._waiting.clear()
@@ -150,7 +154,8 @@ def _unpack(row: bytes) -> list[bytes]:
         return [row]
 
 
-def _with_picture(update: Update, earlier: Update | None) -> Update:
+def with_picture(update: Update, earlier: Update | None) -> Update:
+    """An update that stands for an earlier one too, which was never sent."""
     if earlier and not update.thumbnail_jpeg:
         return replace(update, thumbnail_jpeg=earlier.thumbnail_jpeg)
     return update

@@ -52,10 +52,7 @@ class Worker(ABC):
         for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
             for entry in entries:
                 gallery.store.append([encode(entry)])
-        readers = ((name, state.reader) for name, state in self.states.items())
-        starts = {name: reader.start for name, reader in readers if isinstance(reader, Recording)}
-        runs = {name: self.states[name].builder.run for name in starts}
-        begin = Begin(self._space, runs, starts, policy)
+        begin = self._with_recordings(Begin(self._space, policy=policy))
         self._publisher = Publisher(Linker(gallery), begin, spool)
 
     def work(self, duration_s: float | None, stop: threading.Event, progress: Progress) -> None:
@@ -81,6 +78,9 @@ class Worker(ABC):
         self, duration_s: float | None, stop: threading.Event, progress: Progress
     ) -> None:
         """Feed the cameras' states, calling `_tick` and `_report` often."""
+
+    def _with_recordings(self, begin: Begin) -> Begin:
+        return begin
 
     def _add_state(self, reader: Recording | LiveCamera, run: str) -> CameraState:
         name, config = reader.camera, self._config
