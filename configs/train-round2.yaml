@@ -1,4 +1,4 @@
-# The second round of the shipped model. train-default.yaml goes on from it.
+# The second round of the shipped model. train-round3.yaml goes on from it.
 data: data
 out: runs/round2
 start: runs/round1/stage1.safetensors

@@ -13,7 +13,8 @@ class IdentityLoss(nn.Module):
     ) -> None:
         super().__init__()
         self.centres = nn.Parameter(torch.randn(views, people, size) * 0.05)
-        self.scale, self.margin = scale, margin
+        self.scale = scale
+        self.margin = margin
 
     def forward(self, embeddings: Tensor, people: Tensor) -> Tensor:
         centres = functional.normalize(self.centres, dim=2)
@@ -38,11 +39,16 @@ def triplet_loss(embeddings: Tensor, people: Tensor, scale: float = 16.0) -> Ten
     return functional.softplus(worst_positive + best_negative).mean()
 
 
-def attribute_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Sigmoid cross-entropy, averaged over the labels that are not NaN."""
+def attribute_loss(logits: Tensor, labels: Tensor, boost: Tensor | None = None) -> Tensor:
+    """Sigmoid cross-entropy, averaged over the labels that are not NaN.
+
+    `boost`, (A,), is how many times more a positive weighs than a negative. The logits are shifted
+    to match, so they stay true log odds.
+    """
     known = ~labels.isnan()
+    boost = logits.new_ones(logits.shape[1]) if boost is None else boost
     losses = functional.binary_cross_entropy_with_logits(
-        logits, labels.nan_to_num(), reduction="none"
+        logits + boost.log(), labels.nan_to_num(), reduction="none", pos_weight=boost
     )
     return (losses * known).sum() / known.sum().clamp(min=1)
 
@@ -50,10 +56,8 @@ def attribute_loss(logits: Tensor, labels: Tensor) -> Tensor:
 def verification_loss(head: nn.Module, embeddings: Tensor, people: Tensor) -> Tensor:
     """Whether each pair of a batch is one person; the two answers weigh the same in all."""
     first, second = torch.triu_indices(len(people), len(people), 1, device=people.device)
-    logits, same = (
-        head((embeddings[first] - embeddings[second]) ** 2)[:, 0],
-        people[first] == people[second],
-    )
+    logits = head((embeddings[first] - embeddings[second]) ** 2)[:, 0]
+    same = people[first] == people[second]
     losses = functional.binary_cross_entropy_with_logits(logits, same.float(), reduction="none")
     return (losses / torch.where(same, same.sum(), (~same).sum())).sum() / 2
 

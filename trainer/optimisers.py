@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
+from torch.optim.swa_utils import AveragedModel
 
 from trainer.muon import Muon
 from trainer.precision import has_bfloat16
@@ -32,11 +33,23 @@ def make_optimisers(
 
 
 def take_step(optimisers: Sequence[Optimizer], rate: float) -> None:
+    """Step each optimiser at this learning rate, and clear its gradients."""
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["lr"] = rate
         optimiser.step()
         optimiser.zero_grad()
+
+
+def running_mean(network: nn.Module, rate: float, warmup: int = 8) -> AveragedModel:
+    """A moving average, in eval mode. Its first `warmup` updates copy; it then slows to `rate`."""
+
+    def blend(average: Tensor, latest: Tensor, updates: Tensor | int) -> Tensor:
+        if not average.is_floating_point():
+            return latest
+        return average.lerp(latest, max(rate, min(1.0, warmup / (int(updates) + 1))))
+
+    return AveragedModel(network, avg_fn=blend, use_buffers=True).eval()
 
 
 @torch.no_grad()

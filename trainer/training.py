@@ -14,11 +14,13 @@ from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.errors import InputError
 from trainer.data.batches import load_set
 from trainer.evaluation.plots import plot_curves
-from trainer.recipe import AttributeTriplets, Recipe, Supervised
+from trainer.recipe import AttributeTriplets, ImageSet, Recipe, Supervised
 from trainer.stages.finishing import finish
 from trainer.stages.loop import RANK, RANKS, OnStep, training_device
+from trainer.stages.refit import refit
 from trainer.stages.supervised import SupervisedStage
 from trainer.stages.triplets import TripletStage
+from trainer.teacher import teach
 
 log = logging.getLogger(__name__)
 
@@ -58,16 +60,65 @@ def train(
     return path
 
 
-def _grown(start: Path, architecture: Architecture) -> AttributeNetwork:
-    """A model may go on at another input size, and with more blocks."""
+def _reshaped(start: Path, architecture: Architecture) -> AttributeNetwork:
+    """A model may go on at another input size, with more blocks, and with narrower ones."""
     before = load_model(start)
-    blocks = max(before.architecture.extra_blocks, architecture.extra_blocks)
-    change = {"input_hw": architecture.input_hw, "extra_blocks": blocks}
+    change = {
+        "input_hw": architecture.input_hw,
+        "extra_blocks": max(before.architecture.extra_blocks, architecture.extra_blocks),
+        "extra_width": architecture.extra_width or before.architecture.extra_width,
+    }
     if before.architecture.model_copy(update=change) != architecture:
         raise InputError(f"{start}: its architecture is not the recipe's")
+    state = before.state_dict()
+    if width := architecture.extra_width:
+        for number in range(before.architecture.extra_blocks):
+            if width > len(state[f"deepen.{number}.bn1.weight"]):
+                raise InputError(f"{start}: its blocks are narrower than the recipe's extra_width")
+            state |= _pruned(state, f"deepen.{number}", width)
     network = AttributeNetwork(architecture)
-    network.load_state_dict(before.state_dict(), strict=False)
+    network.load_state_dict(state, strict=False)
     return network.eval()
+
+
+def _pruned(state: dict[str, torch.Tensor], block: str, width: int) -> dict[str, torch.Tensor]:
+    """A residual block's tensors, with only the inner channels that add most to its output."""
+    filters = state[f"{block}.conv2.weight"]
+    activity = (state[f"{block}.bn1.weight"].abs() + state[f"{block}.bn1.bias"]).relu()
+    kept = (activity * filters.square().sum((0, 2, 3)).sqrt()).topk(width).indices.sort().values
+    inner = ("conv1.weight", "bn1.weight", "bn1.bias", "bn1.running_mean", "bn1.running_var")
+    pruned = {f"{block}.{name}": state[f"{block}.{name}"][kept] for name in inner}
+    return pruned | {f"{block}.conv2.weight": filters[:, kept]}
+
+
+def _first_model(recipe: Recipe) -> Path | None:
+    """The recipe's start, refitted if it asks for that. Every rank fits the same weights."""
+    if not recipe.refit:
+        return recipe.start
+    path = recipe.out / "refit.safetensors"
+    if path.exists():
+        return path
+    size = recipe.architecture.colour_size
+    if not (recipe.start and size) or read_info(recipe.start).architecture.colour_size:
+        raise InputError("refit: needs a colour_size, and a model to start from that has none")
+    sets = [load_set(spec, recipe.data, recipe.stored_hw) for spec in recipe.refit.sets]
+    trained = load_model(recipe.start).to(training_device())
+    if trained.pair_heads or isinstance(trained.neck, torch.nn.Identity):
+        raise InputError("refit: cannot keep pair heads, or a backbone's own hidden layers")
+    network = refit(trained, size, recipe.refit, sets, recipe.seed)
+    before = read_info(recipe.start)
+    info = ModelInfo(
+        architecture=network.architecture,
+        training_data=_with_names(before.training_data, recipe.refit.sets),
+        stages=before.stages,
+        notice=before.notice,
+    )
+    save_model(network, info, path)
+    return path
+
+
+def _with_names(names: Sequence[str], sets: Sequence[ImageSet]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*names, *(spec.name for spec in sets)]))
 
 
 def _run_stage(
@@ -77,9 +128,10 @@ def _run_stage(
     earlier = [
         path for n in range(1, number) if (path := recipe.out / f"stage{n}.safetensors").exists()
     ]
-    start = earlier[-1] if earlier else recipe.start
+    start = earlier[-1] if earlier else _first_model(recipe)
     if start:
-        network, before = _grown(start, recipe.architecture), read_info(start)
+        network = _reshaped(start, recipe.architecture)
+        before = read_info(start)
     elif number == 1:
         network = AttributeNetwork(recipe.architecture, recipe.pretrained)
         before = ModelInfo(architecture=recipe.architecture)
@@ -89,12 +141,13 @@ def _run_stage(
         )
     info = ModelInfo(
         architecture=recipe.architecture,
-        training_data=tuple(dict.fromkeys([*before.training_data, *(s.name for s in plan.sets)])),
+        training_data=_with_names(before.training_data, plan.sets),
         stages=(*before.stages, number),
         notice=recipe.notice or before.notice,
     )
     sets = [load_set(spec, recipe.data, recipe.stored_hw) for spec in plan.sets]
     if isinstance(plan, Supervised):
+        teach(recipe.teacher, sets, recipe.out / "teacher.cache", training_device())
         SupervisedStage(number, recipe, plan, network, info, sets).run(on_step)
     else:
         TripletStage(recipe, plan, network, info, sets).run(on_step)

@@ -21,7 +21,8 @@ def make_backbone(
 
     AlexNet and VGG also bring their two fully connected layers, which read the whole map.
     """
-    name, hidden = architecture.backbone, None
+    name = architecture.backbone
+    hidden = None
     logging.getLogger("timm").setLevel(logging.ERROR)  # it warns of the classifier that we drop
     try:
         if name.startswith(TORCHVISION):

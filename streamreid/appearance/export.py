@@ -33,7 +33,8 @@ def export_model(model: Path, out: Path) -> None:
     if out.suffix not in (".onnx", ".xml"):
         raise InputError(f"{out}: expected a name that ends in .onnx, or in .xml for OpenVINO")
     network = load_model(model)
-    module, example = _Normalised(network).eval(), torch.zeros(2, 3, *network.architecture.input_hw)
+    module = _Normalised(network).eval()
+    example = torch.zeros(2, 3, *network.architecture.input_hw)
     out.parent.mkdir(parents=True, exist_ok=True)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):

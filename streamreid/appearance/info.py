@@ -10,9 +10,10 @@ from streamreid.core.calibration import Calibration
 from streamreid.core.errors import ModelError, describe_invalid
 from streamreid.core.vocabulary import PETA_ATTRIBUTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "streamreid"
-IMAGENET_MEAN, IMAGENET_DEVIATION = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)
+IMAGENET_MEAN = (123.7, 116.3, 103.5)
+IMAGENET_DEVIATION = (58.4, 57.1, 57.4)
 InputStyle = Literal["imagenet", "rgb255", "bgr255"]  # what a foreign network expects
 DEFAULT_MODEL = Path(__file__).with_name("weights") / "default.safetensors"
 
@@ -27,8 +28,10 @@ class Architecture(BaseModel):
     last_stage: int = -1  # the backbone is cut after this one of its feature maps
     stride_one: tuple[str, ...] = ()  # backbone modules that no longer downsample
     extra_blocks: int = 0  # residual blocks after the backbone; they start as no change
+    extra_width: int | None = None  # channels inside those blocks, if fewer than between them
     widen_to: int | None = None  # channels of a 1x1 layer before pooling, for a narrow backbone
     stripes: int = 2
+    colour_size: int = 0  # features of a colour histogram, which both heads read too
     hidden_size: int = 384
     embedding_size: int = 224
     pair_heads: bool = False  # keep a verification head and an identification head
@@ -50,12 +53,14 @@ class ModelInfo(_Versioned):
     calibrations: dict[str, Calibration] = {}  # by kind of descriptor, on cameras not trained on
     attribute_mean: tuple[float, ...] = ()
     attribute_axes: tuple[tuple[float, ...], ...] = ()  # principal axes, for the fused descriptor
+    attribute_thresholds: tuple[float, ...] = ()  # the probability above which each one is shown
     training_data: tuple[str, ...] = ()
     stages: tuple[int, ...] = ()
     notice: str = ""
 
 
 def read_info(path: Path) -> ModelInfo:
+    """The metadata of a model file of today's format version, or of an earlier one."""
     if not path.is_file():
         raise ModelError(f"{path}: no such model file")
     try:

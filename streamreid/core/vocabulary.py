@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from streamreid.core.errors import InputError
@@ -28,6 +28,8 @@ _NAMES = """
     upperBodySuit carryingSuitcase lowerBodySuits upperBodySweater upperBodyThickStripes
 """
 PETA_ATTRIBUTES = tuple(_NAMES.split())
+NEVER_SHOWN = 1.0  # a threshold that no probability passes
+UNMEASURED_THRESHOLD = 0.9
 
 _PARTS = {"upperBody": "top", "lowerBody": "bottoms", "hair": "hair", "footwear": "shoes"}
 _COLOURS = (
@@ -43,6 +45,7 @@ _COLOURS = (
     "white",
     "yellow",
 )
+_CLOTHES_COLOURS = tuple(f"body{colour}" for colour in _COLOURS)
 _PHRASES = {
     "personalLess15": "under 15",
     "personalLess30": "aged 15-30",
@@ -84,6 +87,7 @@ def phrase(attribute: str) -> str:
 
 
 def listed(text: str) -> list[str]:
+    """The phrases of a comma-separated list."""
     return [words for words in text.split(",") if words.strip()]
 
 
@@ -97,10 +101,25 @@ def attribute_named(text: str) -> str:
     return names[words]
 
 
-def without_contradictions(surest_first: Iterable[str]) -> tuple[str, ...]:
-    """Keep one age group, one sex and one hair length."""
+def shown_attributes(
+    names: Sequence[str], probabilities: Iterable[float], thresholds: Sequence[float] = ()
+) -> tuple[str, ...]:
+    """The attributes that are sure enough to say of a person, the surest first.
+
+    Each must pass the threshold that was measured for it. A model that has none measured is
+    trusted on the colours of clothes alone. One age group, one sex and one hair length are kept.
+    """
+    thresholds = thresholds or [
+        UNMEASURED_THRESHOLD if name.lower().endswith(_CLOTHES_COLOURS) else NEVER_SHOWN
+        for name in names
+    ]
+    passed = [
+        (probability, name)
+        for name, probability, threshold in zip(names, probabilities, thresholds, strict=False)
+        if probability > threshold
+    ]
     kept: dict[object, str] = {}
-    for name in surest_first:
+    for _, name in sorted(passed, key=lambda pair: -pair[0]):
         kept.setdefault(next((kind for kind in _EXCLUSIVE if name.startswith(kind)), name), name)
     return tuple(kept.values())
 

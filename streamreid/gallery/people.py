@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from streamreid.core.arrays import sigmoid
-from streamreid.core.vocabulary import without_contradictions
+from streamreid.core.vocabulary import shown_attributes
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
 
@@ -56,10 +56,9 @@ class Person:
 def describe_person(gallery: Gallery, person: int) -> Person:
     """`person` is a current id, as `Gallery.resolve` gives."""
     tracklets = list(gallery.members[person].values())
-    names = gallery.sites[tracklets[0].space].space.attribute_names
-    probabilities = attribute_probabilities(tracklets)
-    attributes = without_contradictions(
-        names[i] for i in np.argsort(-probabilities)[: int((probabilities > 0.5).sum())]
+    space = gallery.sites[tracklets[0].space].space
+    attributes = shown_attributes(
+        space.attribute_names, attribute_probabilities(tracklets), space.attribute_thresholds
     )
     sightings = tuple(
         Sighting(

@@ -25,6 +25,7 @@ class EmbeddingSpace(Record, frozen=True):
     calibration: Calibration
     attribute_names: tuple[str, ...]
     family: str = ""  # a model and those that replace it; their tracklets are embedded again
+    attribute_thresholds: tuple[float, ...] = ()  # the probability above which each one is shown
 
 
 class Spare(Record, frozen=True):

@@ -80,7 +80,12 @@ def _space(config: Config, encoder: Encoder) -> EmbeddingSpace:
     if encoder.identity:
         name += f"+{encoder.identity.model_id}"
         calibration = CATALOGUE[str(config.model)].with_attributes
-    return EmbeddingSpace(name, calibration or Calibration(), encoder.info.architecture.attributes)
+    return EmbeddingSpace(
+        name,
+        calibration or Calibration(),
+        encoder.info.architecture.attributes,
+        attribute_thresholds=encoder.info.attribute_thresholds,
+    )
 
 
 def open_encoder(config: Config, file: Path | None = None) -> Encoder:

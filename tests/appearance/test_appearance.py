@@ -10,7 +10,7 @@ from streamreid.appearance.export import export_model
 from streamreid.appearance.info import DEFAULT_MODEL, read_info
 from streamreid.core.arrays import unit
 from streamreid.core.observations import Detections
-from streamreid.core.vocabulary import PETA_ATTRIBUTES, in_words, phrase, without_contradictions
+from streamreid.core.vocabulary import PETA_ATTRIBUTES, in_words, phrase, shown_attributes
 from streamreid.demo.figures import sprite
 from streamreid.demo.scene import OUTFITS
 
@@ -100,7 +100,18 @@ def test_poor_crops_count_for_less(crops):
 
 def test_a_person_has_one_age_group():
     said = ["personalLess45", "hairLong", "personalLess30"]
-    assert without_contradictions(said) == ("personalLess45", "hairLong")
+    assert shown_attributes(said, [0.9, 0.8, 0.7], [0.5] * 3) == ("personalLess45", "hairLong")
+
+
+def test_an_attribute_is_shown_only_above_its_own_threshold():
+    names = ["upperBodyRed", "hairBlack", "carryingBackpack", "upperBodyBlue"]
+    shown = shown_attributes(names, [0.75, 1.0, 0.95, 0.85], [0.7, 1.0, 0.9, 0.9])
+    assert shown == ("carryingBackpack", "upperBodyRed")
+
+
+def test_a_model_without_thresholds_shows_only_sure_colours_of_clothes():
+    names = ["personalLess30", "hairBlack", "upperBodyRed", "lowerBodyBlue"]
+    assert shown_attributes(names, [0.99, 0.99, 0.95, 0.8]) == ("upperBodyRed",)
 
 
 def test_every_attribute_has_its_own_words():

@@ -69,10 +69,18 @@ def make(folder):
     folder.mkdir()
     torch.manual_seed(0)
     small = Architecture(
-        backbone="resnet10t", last_stage=0, input_hw=(64, 32), hidden_size=8, embedding_size=8
+        backbone="resnet10t",
+        last_stage=0,
+        input_hw=(64, 32),
+        hidden_size=8,
+        embedding_size=8,
+        extra_blocks=1,
+        extra_width=4,
+        colour_size=4,
     )
     model = folder / "model.safetensors"
-    save_model(AttributeNetwork(small), ModelInfo(architecture=small), model)
+    info = ModelInfo(architecture=small, attribute_thresholds=(0.8,) * len(small.attributes))
+    save_model(AttributeNetwork(small), info, model)
     with tempfile.TemporaryDirectory() as scratch:
         world = World(Path(scratch))
         world.send(Begin(SPACE, policy=Policy(retention_s=1e10)))

@@ -9,12 +9,18 @@ from sklearn.metrics import average_precision_score
 
 from streamreid import InputError
 from streamreid.core.arrays import unit
+from streamreid.core.vocabulary import NEVER_SHOWN, PETA_ATTRIBUTES
 from tests.servers import cli_json
 from tests.trainer import sets
 from trainer.data.layouts import open_benchmark
 from trainer.data.trajectories import read_trajectories
-from trainer.evaluation.attributes import score_attributes
-from trainer.evaluation.protocol import Methods, evaluate
+from trainer.evaluation.attributes import (
+    fit_thresholds,
+    mean_average_precision,
+    score_attributes,
+    score_shown,
+)
+from trainer.evaluation.protocol import Methods, camera_means, evaluate
 from trainer.evaluation.ranking import score_ranking
 from trainer.evaluation.tracks import score_run
 from trainer.matching.lomo import lomo
@@ -65,6 +71,8 @@ def test_every_method_runs_and_draws(tmp_path):
 def test_attributes_are_measured_from_the_command_line(tmp_path):
     (line,) = cli_json("eval", sets.peta(tmp_path / "subset"))
     assert 50 < line["mA"] <= 100
+    assert line["mAP"] > 200 / 6  # twice chance: a sixth of the people wear each colour
+    assert line["shown"] > 0
 
 
 def test_wrong_layout_and_unreadable_picture_are_named(tmp_path):
@@ -114,6 +122,36 @@ def test_attribute_measures():
     labels = np.array([[1, 1, 0, np.nan], [0, 1, 1, np.nan]])
     logits = np.array([[2, -1, 1, 9], [-2, 1, 3, 9]])
     assert score_attributes(logits, labels) == pytest.approx({"top_n": 75, "mA": 75, "F1": 75})
+
+
+def test_precision_counts_searched_for_attributes_that_someone_has():
+    red, casual, hat = map(
+        PETA_ATTRIBUTES.index, ("upperBodyRed", "upperBodyCasual", "accessoryHat")
+    )
+    labels = np.zeros((4, 105))
+    labels[1, red] = labels[0, casual] = labels[0, hat] = 1
+    logits = np.tile([[4.0], [3], [-3], [-4]], 105)
+    assert mean_average_precision(logits, labels) == pytest.approx((50 + 100) / 2)
+    thresholds = [0.9 if column == red else NEVER_SHOWN for column in range(105)]
+    assert score_shown(logits, labels, thresholds) == {"shown": 0.5, "shown_right": 50}
+
+
+def test_thresholds_pass_only_attributes_that_are_told_apart():
+    labels = np.zeros((100, 4))
+    labels[:20, :2] = labels[:95, 2] = labels[:2, 3] = 1
+    probabilities = labels * 0.99
+    probabilities[20:40, 1] = 0.85  # right only when it is very sure
+    probabilities[:, 2] = 0.99  # said of everyone, and true of most
+    thresholds = fit_thresholds(probabilities, labels, np.ones(100))
+    assert thresholds == (0.7, 0.9, NEVER_SHOWN, NEVER_SHOWN)
+
+
+def test_centring_finds_each_cameras_tint():
+    random = np.random.default_rng(0)
+    cameras = np.repeat([3, 7], 300)
+    tints = np.where(cameras[:, None] == 3, [1.0, 0], [0, 1.0])
+    vectors = tints + random.normal(0, 0.2, tints.shape)
+    assert camera_means(vectors, cameras, np.arange(600)) == pytest.approx(tints, abs=0.05)
 
 
 @pytest.mark.parametrize("size", [12, 400])

@@ -11,14 +11,20 @@ import torch
 from safetensors.numpy import load_file
 
 from streamreid import Config, InputError
+from streamreid.appearance.colours import ColourFeatures
 from streamreid.appearance.info import read_info
 from streamreid.appearance.network import AttributeNetwork
+from streamreid.core.scaling import fit
 from tests.servers import free_port
 from tests.trainer import sets
+from trainer.data.augment import from_the_waist_up
+from trainer.data.batches import load_set
 from trainer.evaluation.protocol import Methods, evaluate
 from trainer.losses import attribute_loss, attribute_triplet_loss
-from trainer.recipe import load_recipe
+from trainer.recipe import ImageSet, load_recipe
+from trainer.stages.refit import discriminant
 from trainer.stages.triplets import mine, top_attributes
+from trainer.stages.validation import to_batch
 from trainer.training import train
 
 RECIPES = sorted((Path(__file__).parents[2] / "configs").glob("train-*.yaml"))
@@ -131,7 +137,24 @@ def test_later_stage_alone_needs_a_start(recipe_file):
         train(load_recipe(recipe_file), [2])
 
 
-def test_two_ranks_under_torchrun(recipe_file, tmp_path):
+EACH_RANK_SAVES = """
+import os, pathlib, sys, streamreid, torch
+from trainer.recipe import load_recipe
+from trainer.stages.loop import Stage
+from trainer.training import train
+recipe = load_recipe(pathlib.Path(sys.argv[1]))
+run = Stage.run
+def run_and_save(stage, on_step):
+    run(stage, on_step)
+    weights = dict(stage.result.named_parameters())
+    torch.save(weights, recipe.out / f"{stage.number}-{os.environ['RANK']}.pt")
+Stage.run = run_and_save
+train(recipe)
+"""
+
+
+def test_two_ranks_under_torchrun_end_with_the_same_weights(recipe_file, tmp_path):
+    (tmp_path / "ranks.py").write_text(EACH_RANK_SAVES)
     torchrun = [
         sys.executable,
         "-m",
@@ -141,13 +164,104 @@ def test_two_ranks_under_torchrun(recipe_file, tmp_path):
         f"--master-port={free_port()}",
     ]
     subprocess.run(
-        [*torchrun, "-m", "streamreid", "train", recipe_file],
+        [*torchrun, tmp_path / "ranks.py", recipe_file],
         check=True,
         timeout=300,
         env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
     )
-    assert read_info(tmp_path / "out" / "model.safetensors").stages == (1, 2, 3)
-    assert [row["step"] for row in curve(tmp_path / "out", 1)] == [8, 16, 24, 32, 40]
+    out = tmp_path / "out"
+    assert read_info(out / "model.safetensors").stages == (1, 2, 3)
+    assert [row["step"] for row in curve(out, 1)] == [8, 16, 24, 32, 40]
+    learned = []
+    for stage in (1, 2, 3):
+        first, second = (torch.load(out / f"{stage}-{rank}.pt") for rank in (0, 1))
+        assert all(torch.equal(first[name], second[name]) for name in first)
+        learned.append(first["attribute_logits.weight"].sum().item())
+    assert len(set(learned)) == 3
+
+
+def changed(recipe_file, out, **keys):
+    """The recipe, with these top-level keys merged into its own."""
+    recipe = json.loads(recipe_file.read_text())
+    recipe["architecture"]["pair_heads"] = False
+    merged = {key: recipe.get(key, {}) | value for key, value in keys.items()}
+    path = out.with_suffix(".yaml")
+    path.write_text(json.dumps(recipe | merged))
+    return load_recipe(path, out=out)
+
+
+def test_a_model_goes_on_narrower_and_then_with_colours(recipe_file, tmp_path):
+    short = {"steps": 8, "waist_up": 0.3, "degraded": 0.3, "balance": 0.5, "stripe_weight": 1}
+    wide = changed(recipe_file, tmp_path / "wide", architecture={"extra_blocks": 1}, stage1=short)
+    narrowed = {"extra_blocks": 1, "extra_width": 96}
+    narrow = changed(recipe_file, tmp_path / "narrow", architecture=narrowed, stage1=short)
+    start = train(narrow.model_copy(update={"start": train(wide, [1])}), [1])
+    assert load_file(start)["deepen.0.conv2.weight"].shape == (128, 96, 3, 3)
+
+    people = {"name": "R", "layout": "peta", "folders": ["peta"]}
+    last = changed(
+        recipe_file,
+        tmp_path / "last",
+        architecture=narrowed | {"colour_size": 4},
+        refit={"sets": [people], "colour_weight": 1},
+    )
+    with pytest.raises(InputError, match="refit: needs"):
+        train(last, [2, 3])
+    model = train(last.model_copy(update={"start": start}), [2, 3])
+    info = read_info(model)
+    assert (info.stages, info.training_data) == ((1, 1, 2, 3), ("U", "T", "R"))
+    assert len(info.attribute_thresholds) == 105
+    assert load_file(model)["embedding.0.weight"][:, -4:].any()
+    results = evaluate(tmp_path / "market", Config(model=model, device="torch"))
+    assert results[0].figures["rank1"] == 100
+
+
+def test_discriminant_ignores_what_varies_within_a_person():
+    generator = torch.Generator().manual_seed(0)
+    people = torch.randn(50, 1, generator=generator).repeat_interleave(4, dim=0)
+    rows = torch.randn(200, 3, generator=generator) * torch.tensor([5, 0.1, 5])
+    rows[:, 1:2] += people
+    axis = discriminant(rows - rows.mean(dim=0), 4, 1, 1e-3)[:, 0]
+    assert axis[1].abs() > 0.99 * axis.norm()
+
+
+def test_colours_tell_outfits_apart_more_than_light_or_size():
+    def histogram(crop, size_hw=(160, 80)):
+        batch = to_batch(fit(crop, size_hw)[None], torch.device("cpu"))
+        return ColourFeatures(4).histograms(batch)[0]
+
+    own = histogram(sets.crop(1))
+    dimmer = histogram((sets.crop(1, 1) * 0.8).astype(np.uint8), (128, 64))
+    assert 3 * (own - dimmer).norm() < (own - histogram(sets.crop(2))).norm()
+
+
+def test_recoloured_people_keep_one_new_look_and_lose_their_labels(tmp_path):
+    sets.peta(tmp_path)
+    plain, recoloured = (
+        load_set(ImageSet(name="T", layout="peta", folders=["."], recoloured=r), tmp_path, (64, 32))
+        for r in (False, True)
+    )
+    tops = [s.crops[:, 12:28, 10:22].mean(axis=(1, 2)) for s in (plain, recoloured)]
+    assert np.abs(tops[0][0] - tops[1][0]).max() > 100
+    assert tops[1][::2] == pytest.approx(tops[1][1::2], abs=3)
+    assert np.isnan(recoloured.labels).all()
+
+
+def test_folders_share_their_ids_only_when_asked(tmp_path):
+    sets.market(tmp_path)
+    both = {"name": "U", "layout": "market", "folders": ["query", "bounding_box_test"]}
+    counts = [
+        len(load_set(ImageSet(**both, shared_ids=shared), tmp_path, (64, 32)).rows_of)
+        for shared in (True, False)
+    ]
+    assert counts == [6, 12]
+
+
+def test_waist_up_crops_lose_their_legs():
+    crops = np.zeros((200, 64, 32, 3), np.uint8)
+    crops[:, 49:] = 255
+    cut = from_the_waist_up(crops, 0.25, np.random.default_rng(0))
+    assert 30 < (cut.max(axis=(1, 2, 3)) == 0).sum() < 70
 
 
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
@@ -169,6 +283,13 @@ def test_unknown_labels_cost_nothing():
     assert attribute_loss(
         torch.tensor([[0.0, 50]]), torch.tensor([[1, torch.nan]])
     ).item() == pytest.approx(np.log(2))
+
+
+def test_boosting_a_rare_attribute_keeps_its_odds_true():
+    labels = torch.tensor([[1.0]] + [[0.0]] * 9)
+    logit = torch.tensor(np.log(1 / 9), requires_grad=True)
+    attribute_loss(logit.expand(10, 1).float(), labels, torch.tensor([3.0])).backward()
+    assert logit.grad.item() == pytest.approx(0, abs=1e-6)
 
 
 def test_mining_takes_unlike_positives_and_like_negatives():

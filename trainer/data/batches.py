@@ -9,7 +9,7 @@ from numpy.random import Generator
 from streamreid.core.arrays import Image, Ints
 from streamreid.core.errors import InputError
 from streamreid.core.vocabulary import PETA_ATTRIBUTES
-from trainer.data.augment import recolour
+from trainer.data.augment import recolour, trim_sides
 from trainer.data.layouts import TRAINING_READERS
 from trainer.data.samples import DISTRACTOR, Sample, load_crops
 from trainer.recipe import ImageSet
@@ -19,7 +19,8 @@ class LoadedSet:
     """A set's crops (N, H, W, 3), people (N,) numbered from 0, views (N,) and labels (N, A)."""
 
     def __init__(self, spec: ImageSet, crops: Image, people: Ints, cameras: Ints) -> None:
-        self.spec, self.crops = spec, crops
+        self.spec = spec
+        self.crops = crops
         self.people = np.unique(people, return_inverse=True)[1]
         # Where cameras are not known, each picture counts as a view of its own.
         self.views = cameras if cameras.any() else np.arange(len(crops))
@@ -31,7 +32,8 @@ class LoadedSet:
 
     def draw(self, random: Generator) -> Ints:
         """The rows of one batch."""
-        count, each = min(self.spec.people_per_batch, len(self.rows_of)), self.spec.crops_per_person
+        count = min(self.spec.people_per_batch, len(self.rows_of))
+        each = self.spec.crops_per_person
         people = random.choice(len(self.rows_of), count, replace=False, p=self._chances)
         return np.concatenate(
             [np.resize(random.permutation(self.rows_of[p]), each) for p in people]
@@ -39,8 +41,7 @@ class LoadedSet:
 
     def crops_of(self, rows: Ints, random: Generator) -> Image:
         """The pictures of a batch's rows."""
-        crops = self.crops[rows]
-        return recolour(crops, self.people[rows], random) if self.spec.recoloured else crops
+        return trim_sides(self.crops[rows], self.spec.trim, random)
 
 
 def rows_by_label(labels: Ints) -> list[Ints]:
@@ -52,6 +53,8 @@ def load_set(spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> LoadedSet:
     samples = _read(spec, root)
     people, cameras = np.array([(sample.person, sample.camera) for sample in samples]).T
     loaded = LoadedSet(spec, load_crops(samples, size_hw), people, cameras)
+    if spec.recoloured:
+        loaded.crops = recolour(loaded.crops, loaded.people)
     for labels, sample in zip(loaded.labels, samples, strict=True):
         if spec.labelled and not spec.recoloured and sample.attributes is not None:
             labels[:] = sample.attributes
@@ -60,7 +63,9 @@ def load_set(spec: ImageSet, root: Path, size_hw: tuple[int, int]) -> LoadedSet:
 
 def _read(spec: ImageSet, root: Path) -> list[Sample]:
     samples = [
-        replace(sample, person=sample.person * len(spec.folders) + number)
+        sample
+        if spec.shared_ids
+        else replace(sample, person=sample.person * len(spec.folders) + number)
         for number, folder in enumerate(spec.folders)
         for sample in TRAINING_READERS[spec.layout](root / folder)
         if sample.person != DISTRACTOR

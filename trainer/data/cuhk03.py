@@ -8,7 +8,7 @@ import numpy as np
 
 from streamreid.core.arrays import Image
 from streamreid.core.errors import InputError
-from trainer.data.samples import Benchmark, Sample, Split
+from trainer.data.samples import Benchmark, Sample, Trial
 
 PER_PAIR = 10_000  # a person's id is camera pair * this + row, both from 1
 PER_VIEW = 5  # the first five cells of a row are one camera, the rest the other
@@ -30,7 +30,7 @@ def cuhk03_benchmark(path: Path) -> Benchmark:
         shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(tested & (views == 1)))
         gallery = shuffled[np.unique(people[shuffled], return_index=True)[1]]
         splits.append(
-            Split(np.flatnonzero(tested & (views == 0)), gallery, np.flatnonzero(~tested))
+            Trial(np.flatnonzero(tested & (views == 0)), gallery, np.flatnonzero(~tested))
         )
     return Benchmark(
         "CUHK03",

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamreid.core.errors import InputError
 from streamreid.video.pictures import list_pictures
-from trainer.data.samples import Benchmark, Sample, Split
+from trainer.data.samples import Benchmark, Sample, Trial
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -30,5 +30,5 @@ def folders_benchmark(root: Path) -> Benchmark:
     """Each person's first picture searches all the other pictures."""
     samples = read_person_folders(root)
     first = np.diff([sample.person for sample in samples], prepend=-1) > 0
-    split = Split(np.flatnonzero(first), np.flatnonzero(~first))
+    split = Trial(np.flatnonzero(first), np.flatnonzero(~first))
     return Benchmark(root.resolve().name, [[s] for s in samples], [split], by_camera=False)

@@ -8,7 +8,7 @@ import numpy as np
 from streamreid.core.arrays import Floats
 from streamreid.core.vocabulary import PETA_ATTRIBUTES
 from streamreid.video.pictures import list_pictures
-from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, numbers_in, read_mat
+from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Trial, numbers_in, read_mat
 
 UPPER_COLOURS = ("black", "blue", "green", "gray", "purple", "red", "white", "yellow")
 LOWER_COLOURS = ("black", "blue", "brown", "gray", "green", "pink", "purple", "white", "yellow")
@@ -65,7 +65,7 @@ def market_benchmark(root: Path) -> Benchmark:
     return Benchmark(
         root.resolve().name,
         items,
-        [Split(parts[0], parts[1], parts[2] if train else None)],
+        [Trial(parts[0], parts[1], parts[2] if train else None)],
         multi_query,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from streamreid.core.errors import InputError
 from streamreid.video.pictures import list_pictures
 from trainer.data.folders import subfolders
-from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Split, numbers_in, read_mat
+from trainer.data.samples import DISTRACTOR, JUNK, Benchmark, Sample, Trial, numbers_in, read_mat
 
 
 def read_mars_folder(folder: Path) -> list[Sample]:
@@ -17,14 +17,15 @@ def read_mars_folder(folder: Path) -> list[Sample]:
 
 def mars_benchmark(root: Path) -> Benchmark:
     """The queries are rows of the test tracklets, junk included, in the order of their names."""
-    tracklets, index_file = _tracklets(root / "bbox_test"), root / "info" / "query_IDX.mat"
+    tracklets = _tracklets(root / "bbox_test")
+    index_file = root / "info" / "query_IDX.mat"
     queries = np.atleast_1d(read_mat(index_file, "query_IDX")).astype(int) - 1
     if queries.max() >= len(tracklets):
         raise InputError(
             f"{index_file}: names tracklet {queries.max() + 1}, but bbox_test has {len(tracklets)}"
         )
     gallery = np.flatnonzero([tracklet[0].person != JUNK for tracklet in tracklets])
-    return Benchmark("MARS", tracklets, [Split(queries, gallery)])
+    return Benchmark("MARS", tracklets, [Trial(queries, gallery)])
 
 
 def _tracklets(folder: Path) -> list[list[Sample]]:

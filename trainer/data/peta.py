@@ -30,7 +30,8 @@ def read_peta_subset(folder: Path) -> list[Sample]:
             )
     samples = []
     for path in list_pictures(labels_file.parent):
-        (person_id,), clip = numbers_in(path, r"(\d+)", "0001_001.jpg"), CLIP.match(path.name)
+        (person_id,) = numbers_in(path, r"(\d+)", "0001_001.jpg")
+        clip = CLIP.match(path.name)
         samples.append(
             Sample(path, person_id, int(clip[1]) if clip else NO_CAMERA, labels.get(person_id))
         )

@@ -14,7 +14,8 @@ from streamreid.core.scaling import fit
 from streamreid.video.pictures import read_picture
 
 NO_CAMERA = 0  # for sets that do not say
-JUNK, DISTRACTOR = -1, -2  # people: left out of a gallery; in it, and nobody's match
+JUNK = -1
+DISTRACTOR = -2  # people: left out of a gallery; in it, and nobody's match
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +33,8 @@ class Sample:
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
-    """Indices into a benchmark's items."""
+class Trial:
+    """One split of a benchmark, as indices into its items."""
 
     query: Ints
     gallery: Ints
@@ -46,7 +47,7 @@ class Benchmark:
 
     name: str
     items: list[list[Sample]]
-    splits: list[Split]  # results are averaged over these
+    splits: list[Trial]  # results are averaged over these
     multi_query: list[list[Sample]] = field(default_factory=list)  # for each query of one split
     by_camera: bool = True  # whether a match in the query's own camera is ignored
 

@@ -12,13 +12,16 @@ from streamreid.tracking.mot_files import corners, read_rows
 from streamreid.video.pictures import list_pictures, read_picture
 from trainer.data.samples import Sample
 
-EVERY_NTH_FRAME, MIN_HEIGHT_PX, MIN_VISIBLE = 5, 50, 0.6
+EVERY_NTH_FRAME = 5
+MIN_HEIGHT_PX = 50
+MIN_VISIBLE = 0.6
 _frame = lru_cache(maxsize=2)(read_picture)
 
 
 def read_trajectories(sequence: Path) -> list[Sample]:
     """In frame order. Boxes that are marked as ignored, mostly hidden or tiny are left out."""
-    truth_file, frames = sequence / "gt" / "gt.txt", list_pictures(sequence / "img1")
+    truth_file = sequence / "gt" / "gt.txt"
+    frames = list_pictures(sequence / "img1")
     rows = read_rows(truth_file, optional_columns=2)
     if rows[:, 0].max(initial=0) > len(frames):
         raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamreid.video.pictures import list_pictures
 from trainer.data.folders import subfolders
-from trainer.data.samples import DISTRACTOR, Benchmark, Sample, Split, numbers_in
+from trainer.data.samples import DISTRACTOR, Benchmark, Sample, Trial, numbers_in
 
 SPLITS = 10
 PRID_SHARED = 200  # only the first people of each camera are in both
@@ -75,7 +75,7 @@ def _halves(name: str, probes: list[list[Sample]], gallery: list[list[Sample]]) 
             people, np.random.default_rng(seed).permutation(shared)[: len(shared) // 2]
         )
         splits.append(
-            Split(
+            Trial(
                 *(
                     np.flatnonzero(part)
                     for part in (is_probe & ~trained, ~is_probe & ~trained, trained)

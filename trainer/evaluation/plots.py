@@ -13,7 +13,9 @@ from streamreid.core.scaling import fit
 from streamreid.video.pictures import to_jpeg
 from trainer.data.samples import Sample
 
-QUERY, RIGHT, WRONG = (90, 90, 90), (30, 170, 70), (215, 45, 45)
+QUERY = (90, 90, 90)
+RIGHT = (30, 170, 70)
+WRONG = (215, 45, 45)
 
 
 def plot_curves(logs: Sequence[Path], path: Path) -> None:

@@ -11,10 +11,12 @@ from streamreid.appearance.descriptors import Pooling
 from streamreid.config import Config
 from streamreid.core.arrays import Floats, Ints, unit
 from streamreid.core.errors import InputError
+from streamreid.gallery.site import SITE_WIDE
+from streamreid.linking.centring import fit_centres
 from trainer.data.layouts import open_benchmark
-from trainer.data.samples import Benchmark, Split
+from trainer.data.samples import Benchmark, Trial
 from trainer.evaluation import plots
-from trainer.evaluation.attributes import score_attributes
+from trainer.evaluation.attributes import mean_average_precision, score_attributes, score_shown
 from trainer.evaluation.features import Features, Kind
 from trainer.evaluation.ranking import Ranking, mean_ranking, score_ranking
 from trainer.matching import fusion
@@ -23,7 +25,8 @@ from trainer.matching.reranking import k_reciprocal, reciprocal
 from trainer.matching.xqda import fit_xqda
 
 RANKS = (1, 5, 10, 20)
-LISTS_SHOWN, MATCHES_SHOWN = 8, 10
+LISTS_SHOWN = 8
+MATCHES_SHOWN = 10
 ALL_QUERIES = "uses all queries"
 
 
@@ -63,27 +66,27 @@ def evaluate(
 
 
 def camera_means(vectors: Floats, cameras: Ints, rows: Ints) -> Floats:
-    """For each vector, the mean of those among `rows` in its camera. No labels are used."""
-    means = np.zeros_like(vectors)
-    for camera in np.unique(cameras[rows]):
-        own = rows[cameras[rows] == camera]
-        means[cameras == camera] = (vectors[own].sum(axis=0) + vectors[rows].mean(axis=0)) / (
-            len(own) + 1
-        )
-    return means
+    """For each vector, its camera's centre as the linker fits it to those among `rows`.
+
+    No labels are used: each vector counts as a person of its own.
+    """
+    names = [str(camera) for camera in cameras]
+    alone = np.arange(len(rows))
+    weights = np.ones(len(rows), np.float32)
+    centres = fit_centres(vectors[rows], weights, alone, [names[row] for row in rows])
+    return np.array([centres.get(name, centres[SITE_WIDE]) for name in names], np.float32)
 
 
 class _Evaluation:
     def __init__(
         self, benchmark: Benchmark, config: Config, methods: Methods, out: Path | None
     ) -> None:
-        self._benchmark, self._methods, self._out, self._pooling = (
-            benchmark,
-            methods,
-            out,
-            config.pooling,
-        )
-        self._people, self._cameras = benchmark.people, benchmark.cameras
+        self._benchmark = benchmark
+        self._methods = methods
+        self._out = out
+        self._pooling = config.pooling
+        self._people = benchmark.people
+        self._cameras = benchmark.cameras
         self._views = self._cameras if benchmark.by_camera else np.arange(len(self._people))
         learns = methods.xqda or methods.lomo
         if learns and any(split.train is None for split in benchmark.splits):
@@ -109,15 +112,15 @@ class _Evaluation:
             yield from self._fusion()
         labelled = [item[0] for item in self._items if item[0].attributes is not None]
         if labelled and self._features.logits.shape[1]:
-            logits, labels = (
-                self._features.logits[self._features.rows(labelled)],
-                np.array([s.attributes for s in labelled]),
-            )
+            logits = self._features.logits[self._features.rows(labelled)]
+            labels = np.array([s.attributes for s in labelled])
             yield Result(
                 self._benchmark.name,
                 "attributes",
                 f"accuracy on {(~np.isnan(labels[0])).sum()} attributes",
-                score_attributes(logits, labels),
+                score_attributes(logits, labels)
+                | {"mAP": mean_average_precision(logits, labels)}
+                | score_shown(logits, labels, self._features.encoder.info.attribute_thresholds),
             )
 
     def _by_item(self, used: Floats) -> Floats:
@@ -125,7 +128,7 @@ class _Evaluation:
         vectors[self._used] = used
         return vectors
 
-    def _rank(self, scores: Floats, split: Split) -> Ranking:
+    def _rank(self, scores: Floats, split: Trial) -> Ranking:
         labels = (
             each[rows]
             for rows in (split.query, split.gallery)
@@ -133,7 +136,7 @@ class _Evaluation:
         )
         return score_ranking(scores, *labels)
 
-    def _result(self, descriptor: str, method: str, scores: Callable[[Split], Floats]) -> Result:
+    def _result(self, descriptor: str, method: str, scores: Callable[[Trial], Floats]) -> Result:
         ranking = mean_ranking(
             [self._rank(scores(split), split) for split in self._benchmark.splits]
         )
@@ -149,10 +152,10 @@ class _Evaluation:
             self._features.pooled(descriptors, self._items, self._pooling if tracklets else "avg")
         )
 
-        def plain(split: Split, queries: Floats | None = None) -> Floats:
+        def plain(split: Trial, queries: Floats | None = None) -> Floats:
             return (vectors[split.query] if queries is None else queries) @ vectors[split.gallery].T
 
-        def centred(split: Split, queries: Floats | None = None) -> tuple[Floats, Floats]:
+        def centred(split: Trial, queries: Floats | None = None) -> tuple[Floats, Floats]:
             means = camera_means(vectors, self._cameras, np.union1d(split.query, split.gallery))
             queries = vectors[split.query] if queries is None else queries
             return unit(queries - means[split.query]), unit((vectors - means)[split.gallery])
@@ -206,14 +209,15 @@ class _Evaluation:
                 lambda s: _standard(self._xqda(vectors, s)) + _standard(alone[id(s)]),
             )
 
-    def _xqda(self, vectors: Floats, split: Split) -> Floats:
+    def _xqda(self, vectors: Floats, split: Trial) -> Floats:
         metric = fit_xqda(
             vectors[split.train], self._people[split.train], self._cameras[split.train]
         )
         return metric.scores(vectors[split.query], vectors[split.gallery])
 
     def _fusion(self) -> Iterator[Result]:
-        features, splits = self._features, self._benchmark.splits
+        features = self._features
+        splits = self._benchmark.splits
         embeddings = self._by_item(
             np.array(
                 [features.embeddings[features.rows(item)].mean(axis=0) for item in self._items]
@@ -238,9 +242,12 @@ class _Evaluation:
             plots.plot_heat_map(rank1, fusion.WEIGHTS, self._out / "fusion.png")
 
     def _draw_lists(self, scores: Floats, path: Path) -> None:
-        split, items, lists = self._benchmark.splits[0], self._benchmark.items, []
+        split = self._benchmark.splits[0]
+        items = self._benchmark.items
+        lists = []
         for row in np.random.default_rng(0).permutation(len(split.query))[:LISTS_SHOWN]:
-            query, ranked = split.query[row], split.gallery[np.argsort(-scores[row])]
+            query = split.query[row]
+            ranked = split.gallery[np.argsort(-scores[row])]
             counted = (self._people[ranked] != self._people[query]) | (
                 self._views[ranked] != self._views[query]
             )

@@ -23,7 +23,8 @@ def score_ranking(
 
     A query's own person in its own view is ignored, and so is a query with no other match.
     """
-    firsts, precisions = [], []
+    firsts = []
+    precisions = []
     for row, person, view in zip(scores, query_people, query_views, strict=True):
         own = gallery_people == person
         matches = np.flatnonzero(own & (gallery_views != view))

@@ -54,7 +54,8 @@ def _frames(truth_file: Path, result_file: Path) -> Iterator[tuple[Floats, Float
     for true, found in zip(*by_frame, strict=True):
         if len(np.unique(found[:, 1])) < len(found):
             raise InputError(f"{result_file}: frame {found[0, 0]:.0f} has one id on two boxes")
-        overlaps, counted = iou(corners(true), corners(found)), true[:, 6] != 0
+        overlaps = iou(corners(true), corners(found))
+        counted = true[:, 6] != 0
         excused = [
             column
             for row, column in assign(overlaps * (overlaps >= MIN_IOU)).items()

@@ -7,8 +7,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from streamreid.core.arrays import Floats, Image, Ints, unit
 from streamreid.core.scaling import fit
 
-SIZE_HW, WINDOW, STRIDE, SCALES = (128, 48), 10, 5, 3
-RETINEX_SIGMAS, TEXTURE_RADII, TEXTURE_TOLERANCE = (5, 20), (3, 5), 0.3
+SIZE_HW = (128, 48)
+WINDOW = 10
+STRIDE = 5
+SCALES = 3
+RETINEX_SIGMAS = (5, 20)
+TEXTURE_RADII = (3, 5)
+TEXTURE_TOLERANCE = 0.3
 
 
 def lomo(crop_rgb: Image) -> Floats:
@@ -37,7 +42,8 @@ def _retinex(picture: Image) -> Image:
 
 def _siltp(grey: Floats, radius: int) -> Ints:
     """Each of four neighbours is brighter, darker or about the same: 81 patterns."""
-    padded, (height, width) = np.pad(grey, radius, "edge"), grey.shape
+    padded = np.pad(grey, radius, "edge")
+    (height, width) = grey.shape
     codes = np.zeros(grey.shape, int)
     for top, left in ((0, 1), (1, 0), (2, 1), (1, 2)):
         neighbour = padded[top * radius :, left * radius :][:height, :width]

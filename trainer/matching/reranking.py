@@ -6,7 +6,9 @@ from scipy import sparse
 from streamreid.core.arrays import Floats, Ints
 
 RECIPROCAL_TOP = 10
-K1, K2, ORIGINAL_SHARE = 20, 6, 0.3
+K1 = 20
+K2 = 6
+ORIGINAL_SHARE = 0.3
 ROWS_AT_ONCE = 1024
 
 
@@ -41,7 +43,8 @@ def jaccard(first: sparse.csr_array, second: sparse.csr_array) -> Floats:
 def neighbourhoods(vectors: Floats, k1: int, k2: int) -> tuple[sparse.csr_array, Floats]:
     """Each vector's weighted k-reciprocal neighbours, and its distance to the farthest vector."""
     nearest, farthest = _neighbours(vectors, min(k1 + 1, len(vectors)))
-    wide, narrow = _mutual(nearest), _mutual(nearest[:, : k1 // 2 + 1])
+    wide = _mutual(nearest)
+    narrow = _mutual(nearest[:, : k1 // 2 + 1])
     # Take in a neighbour's own, narrower set when two thirds of it are already ours.
     common = (
         (wide @ narrow.T).multiply(wide).multiply(1 / np.maximum(narrow.sum(axis=1), 1)[None, :])
@@ -62,7 +65,8 @@ def neighbourhoods(vectors: Floats, k1: int, k2: int) -> tuple[sparse.csr_array,
 
 def _neighbours(vectors: Floats, count: int) -> tuple[Ints, Floats]:
     """Each vector's nearest, itself first, and its cosine distance to the farthest."""
-    nearest, farthest = [], []
+    nearest = []
+    farthest = []
     for first in range(0, len(vectors), ROWS_AT_ONCE):
         distances = 1 - vectors[first : first + ROWS_AT_ONCE] @ vectors.T
         closest = np.argpartition(distances, count - 1, axis=1)[:, :count]

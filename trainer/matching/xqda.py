@@ -15,7 +15,8 @@ class Xqda:
     projection: Floats  # (D, R); Euclidean distance after it is the learned metric
 
     def scores(self, queries: Floats, gallery: Floats) -> Floats:
-        first, second = queries @ self.projection, gallery @ self.projection
+        first = queries @ self.projection
+        second = gallery @ self.projection
         return np.asarray(
             2 * first @ second.T - (first**2).sum(axis=1)[:, None] - (second**2).sum(axis=1)
         )
@@ -23,11 +24,14 @@ class Xqda:
 
 def fit_xqda(vectors: Floats, people: Ints, views: Ints) -> Xqda:
     """Keep the directions in which strangers differ more than one person does across views."""
-    vectors, basis = vectors.astype(np.float64), None
+    vectors = vectors.astype(np.float64)
+    basis = None
     if vectors.shape[1] > len(vectors):  # the data span far fewer dimensions than they have
         values, axes = eigh(vectors @ vectors.T)
-        axes, roots = axes[:, values > 1e-9], np.sqrt(values[values > 1e-9])
-        basis, vectors = vectors.T @ (axes / roots), axes * roots
+        axes = axes[:, values > 1e-9]
+        roots = np.sqrt(values[values > 1e-9])
+        basis = vectors.T @ (axes / roots)
+        vectors = axes * roots
     cells = np.unique(np.c_[people, views], axis=0, return_inverse=True)[1]
     everyone, one_view, one_person, one_cell = (
         _pair_scatter(vectors, groups) for groups in (np.zeros_like(people), views, people, cells)

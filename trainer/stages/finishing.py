@@ -1,4 +1,4 @@
-"""What a trained network needs before the gallery can use it: attribute axes, and calibration."""
+"""What a trained network needs before the gallery can use it: axes, calibration, thresholds."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -12,6 +12,7 @@ from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.arrays import Floats, Image, sigmoid, unit
 from streamreid.core.calibration import Calibration
 from trainer.data.batches import LoadedSet
+from trainer.evaluation.attributes import fit_thresholds
 from trainer.stages.validation import features_of
 
 ATTRIBUTE_AXES = 32
@@ -25,6 +26,7 @@ def finish(
     trained: Sequence[LoadedSet],
     held_out: Sequence[LoadedSet],
 ) -> ModelInfo:
+    """`info`, with the attribute axes of `trained`, and what is measured on `held_out`."""
     crops = np.concatenate(
         [source.crops[:: len(source.crops) // CROPS_PER_SET + 1] for source in trained]
     )
@@ -44,7 +46,21 @@ def finish(
         for kind in get_args(Descriptor)
         if (calibration := _calibrate([Describer(info, kind)(*each) for each in outputs], held_out))
     }
-    return info.model_copy(update={"calibrations": calibrations})
+    thresholds = _thresholds([logits for _, logits in outputs], held_out)
+    return info.model_copy(
+        update={"calibrations": calibrations, "attribute_thresholds": thresholds}
+    )
+
+
+def _thresholds(logits: list[Floats], sets: Sequence[LoadedSet]) -> tuple[float, ...]:
+    """There are none unless the sets have attribute labels."""
+    pairs = list(zip(logits, sets, strict=True))
+    labels = [source.labels[: len(own)] for own, source in pairs]
+    if all(np.isnan(own).all() for own in labels):
+        return ()
+    people = [source.people[: len(own)] for own, source in pairs]
+    weights = np.concatenate([1 / np.bincount(own)[own] for own in people])
+    return fit_thresholds(sigmoid(np.concatenate(logits)), np.concatenate(labels), weights)
 
 
 @torch.no_grad()
@@ -56,14 +72,13 @@ def _outputs(network: AttributeNetwork, crops_rgb: Image) -> tuple[Floats, Float
 
 
 def _calibrate(descriptors: list[Floats], sets: Sequence[LoadedSet]) -> Calibration | None:
-    same, different = [], []
+    same = []
+    different = []
     for vectors, source in zip(descriptors, sets, strict=True):
         vectors = unit(vectors - vectors.mean(axis=0))
-        cosines, people, views = (
-            vectors @ vectors.T,
-            source.people[: len(vectors)],
-            source.views[: len(vectors)],
-        )
+        cosines = vectors @ vectors.T
+        people = source.people[: len(vectors)]
+        views = source.views[: len(vectors)]
         one_person = np.equal.outer(people, people)
         same.append(cosines[one_person & ~np.equal.outer(views, views)])
         different.append(cosines[~one_person])

@@ -8,11 +8,13 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.model_file import save_model
@@ -22,29 +24,40 @@ from streamreid.core.files import replacing
 from trainer.data.batches import load_set
 from trainer.recipe import Recipe
 
-RANK, RANKS = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+RANK = int(os.environ.get("RANK", 0))
+RANKS = int(os.environ.get("WORLD_SIZE", 1))
 log = logging.getLogger(__name__)
 
 Row = dict[str, float]
+Losses = Callable[[np.random.Generator], dict[str, Tensor]]  # of one batch, by name
 OnStep = Callable[[int, int, int], None]  # stage, step, steps
 
 
 def training_device() -> torch.device:
+    """This rank's GPU, or else the CPU."""
     if not torch.cuda.is_available():
         return torch.device("cpu")
     torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     return torch.device("cuda")
 
 
-def average_gradients(weights: Iterable[Tensor]) -> None:
-    gradients = [weight.grad for weight in weights if weight.grad is not None]
-    if RANKS > 1:
-        joined = torch.cat([gradient.flatten() for gradient in gradients]) / RANKS
-        distributed.all_reduce(joined)
-        for gradient, part in zip(
-            gradients, joined.split([g.numel() for g in gradients]), strict=True
-        ):
-            gradient.copy_(part.view(gradient.shape))
+class _Objective(nn.Module):
+    """A stage's losses as a module, as DistributedDataParallel needs."""
+
+    def __init__(self, losses: Losses, parts: Iterable[nn.Module]) -> None:
+        super().__init__()
+        self.parts = nn.ModuleList(parts)
+        self._losses = losses
+
+    def forward(self, random: np.random.Generator) -> dict[str, Tensor]:
+        return self._losses(random)
+
+
+def across_ranks(losses: Losses, *parts: nn.Module) -> Losses:
+    """`losses`, with the gradients of `parts` averaged over the ranks."""
+    if RANKS == 1:
+        return losses
+    return DistributedDataParallel(_Objective(losses, parts), find_unused_parameters=True)
 
 
 class Stage(ABC):
@@ -55,27 +68,37 @@ class Stage(ABC):
     result: AttributeNetwork  # what the model file gets
 
     def __init__(self, recipe: Recipe, steps: int, checkpoint_steps: int) -> None:
-        self.recipe, self.steps, self.step = recipe, steps, 0
+        self.recipe = recipe
+        self.steps = steps
+        self.step = 0
         self.device = training_device()
         self.held_out = [load_set(s, recipe.data, recipe.stored_hw) for s in recipe.validation]
         self._checkpoint_steps = checkpoint_steps
+
+    @property
+    def checkpoint(self) -> Path:
+        """The file that a killed run resumes from."""
+        return self.recipe.out / f"stage{self.number}.checkpoint"
 
     @abstractmethod
     def learn(self, random: np.random.Generator) -> Row:
         """Take one step, and return its losses."""
 
     @abstractmethod
-    def validate(self) -> Row: ...
+    def validate(self) -> Row:
+        """The result's figures on the held-out sets."""
 
     @abstractmethod
     def parts(self) -> dict[str, Any]:
         """Everything with a `state_dict` that a checkpoint must hold."""
 
     def run(self, on_step: OnStep = lambda *progress: None) -> None:
+        """Take the steps that are left, and save at each checkpoint."""
         self._resume()
         while self.step < self.steps:
             totals: Counter[str] = Counter()
-            first, started = self.step, time.process_time()
+            first = self.step
+            started = time.process_time()
             while self.step < min(first + self._checkpoint_steps, self.steps):
                 random = np.random.default_rng([self.recipe.seed, self.step, RANK])
                 torch.manual_seed(int(random.spawn(1)[0].integers(2**31)))
@@ -97,7 +120,7 @@ class Stage(ABC):
             distributed.barrier()
 
     def _resume(self) -> None:
-        path = self.recipe.out / f"stage{self.number}.checkpoint"
+        path = self.checkpoint
         if not path.exists():
             return
         try:

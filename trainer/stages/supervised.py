@@ -1,9 +1,9 @@
 """Stages 1 and 3: sigmoid cross-entropy on attributes, with the identity losses beside it."""
 
-import copy
 import math
 from collections import defaultdict
 from contextlib import ExitStack
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,17 +12,26 @@ from torch import Tensor, nn
 from streamreid.appearance.info import ModelInfo
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.errors import InputError
-from trainer.data.augment import augment, from_the_waist_up
+from trainer.data.augment import augment, degrade, from_the_waist_up
 from trainer.data.batches import LoadedSet
 from trainer.losses import IdentityLoss, attribute_loss, triplet_loss, verification_loss
-from trainer.optimisers import follow, make_optimisers, take_step
+from trainer.optimisers import make_optimisers, running_mean, take_step
 from trainer.precision import avoid_slow_kernels, mixed_precision
 from trainer.recipe import Recipe, Supervised
-from trainer.stages.loop import Row, Stage, average_gradients
+from trainer.stages.loop import Row, Stage, across_ranks
 from trainer.stages.validation import features_of, held_out_map, to_batch
 from trainer.styles import mix_styles
 
-AVERAGE_EVERY, AVERAGE_RATE = 8, 0.02
+AVERAGE_EVERY = 8
+AVERAGE_RATE = 0.02
+RAREST = 0.01  # a rarer attribute is weighed as if this share of people had it
+
+
+def _odds_against(sets: list[LoadedSet]) -> Tensor:
+    """Of each attribute, among the sets' people; 1 for those that most people have."""
+    labels = np.concatenate([s.labels[[rows[0] for rows in s.rows_of]] for s in sets])
+    shares = torch.from_numpy(labels).nanmean(dim=0).nan_to_num(0.5).clamp(RAREST, 0.5)
+    return (1 - shares) / shares
 
 
 class SupervisedStage(Stage):
@@ -38,12 +47,16 @@ class SupervisedStage(Stage):
         sets: list[LoadedSet],
     ) -> None:
         super().__init__(recipe, plan.steps, plan.checkpoint_steps)
-        self.number, self.info, self._plan = number, info, plan
+        self.number = number
+        self.info = info
+        self._plan = plan
         self._sets = sets
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.result = copy.deepcopy(network).eval()
+        self._average = running_mean(network, AVERAGE_RATE)
+        self.result = cast(AttributeNetwork, self._average.module)
         if number == 3:
             self._label_the_rest()
+        self._boost = _odds_against(sets).to(self.device) ** plan.balance
         if unknown := {*plan.freeze, *plan.mix_styles} - set(
             dict(network.backbone.named_modules())
         ):
@@ -58,13 +71,18 @@ class SupervisedStage(Stage):
         views = 1 + network.architecture.stripes * bool(plan.stripe_weight)
         self._identities = nn.ModuleList(IdentityLoss(views, count, size) for count in counts)
         self._identities.to(self.device)
-        self._weights = [*network.parameters(), *self._identities.parameters()]
-        self._optimisers = make_optimisers(self._weights, plan.optimiser, plan.weight_decay)
-        if number == 1 and recipe.start:
+        weights = [*network.parameters(), *self._identities.parameters()]
+        self._optimisers = make_optimisers(weights, plan.optimiser, plan.weight_decay)
+        if number == 1 and recipe.start and not self.checkpoint.exists():
             self._start_identities()
+        self._shared_losses = across_ranks(self._losses, network, self._identities)
 
     def parts(self) -> dict[str, object]:
-        modules = {"network": self._network, "average": self.result, "identities": self._identities}
+        modules = {
+            "network": self._network,
+            "average": self._average,
+            "identities": self._identities,
+        }
         return {**modules, **{type(each).__name__: each for each in self._optimisers}}
 
     def validate(self) -> Row:
@@ -80,7 +98,8 @@ class SupervisedStage(Stage):
         )
 
     def learn(self, random: np.random.Generator) -> Row:
-        plan, progress = self._plan, self.step / self.steps
+        plan = self._plan
+        progress = self.step / self.steps
         rate = (
             plan.learning_rate
             * min(1.0, (self.step + 1) / plan.warmup_steps)
@@ -88,11 +107,10 @@ class SupervisedStage(Stage):
         )
         for name in plan.freeze if progress >= plan.freeze_after else ():
             self._network.backbone.get_submodule(name).requires_grad_(False)
-        losses = self._losses(random)
+        losses = self._shared_losses(random)
         torch.stack(
             [getattr(plan, f"{name}_weight") * loss for name, loss in losses.items()]
         ).sum().backward()
-        average_gradients(self._weights)
         take_step(self._optimisers, rate)
         if (self.step + 1) % AVERAGE_EVERY == 0 or self.step + 1 == self.steps:
             self._update_average()
@@ -106,6 +124,7 @@ class SupervisedStage(Stage):
         drawn = [(source, source.draw(random)) for source in self._sets]
         crops = np.concatenate([source.crops_of(rows, random) for source, rows in drawn])
         crops = from_the_waist_up(crops, self._plan.waist_up, random)
+        crops = degrade(crops, self._plan.degraded, random)
         labels = np.concatenate([source.labels[rows] for source, rows in drawn])
         batch = to_batch(
             augment(crops, self._size_hw(self.step), self._plan.colour, random), self.device
@@ -120,19 +139,15 @@ class SupervisedStage(Stage):
             views = self._views(self._network, features)
         losses: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
         losses["attribute"] = attribute_loss(
-            logits.float(), torch.from_numpy(labels).to(self.device)
+            logits.float(), torch.from_numpy(labels).to(self.device), self._boost
         )
         parts = views.float().split([len(rows) for _, rows in drawn], dim=1)
         # People are compared within their own set only: telling sets apart teaches nothing.
         for (source, rows), part, classify in zip(drawn, parts, self._identities, strict=True):
             if source.spec.crops_per_person > 1 and not self._plan.attributes_only:
-                people, share = (
-                    torch.from_numpy(source.people[rows]).to(self.device),
-                    len(rows) / len(crops),
-                )
+                people = torch.from_numpy(source.people[rows]).to(self.device)
+                share = len(rows) / len(crops)
                 losses["triplet"] += share * triplet_loss(part[0], people)
-                if source.spec.recoloured:  # each batch makes other people, so they have no class
-                    continue
                 by_view = classify(part, people)
                 losses["identity"] += share * by_view[0]
                 if self._plan.stripe_weight:
@@ -141,7 +156,7 @@ class SupervisedStage(Stage):
                     losses["verification"] += share * verification_loss(
                         self._network.pair_heads.verification, part[0], people
                     )
-        return losses
+        return dict(losses)
 
     def _views(self, network: AttributeNetwork, features: Tensor) -> Tensor:
         """(V, N, D): the embeddings, then each stripe's if those are trained."""
@@ -166,12 +181,13 @@ class SupervisedStage(Stage):
     def _start_identities(self) -> None:
         """Random classes would wreck a trained embedding, so start each at its person's mean."""
         for source, classify in zip(self._sets, self._identities, strict=True):
-            if source.spec.crops_per_person > 1 and not source.spec.recoloured:
+            if source.spec.crops_per_person > 1:
                 rows = np.concatenate(
                     [np.resize(rows[:: len(rows) // 4 + 1], 4) for rows in source.rows_of]
                 )
                 rows, places = np.unique(rows, return_inverse=True)
-                features = features_of(self.result, source.crops[rows], self._size_hw(0))
+                crops = source.crops_of(rows, np.random.default_rng(self.recipe.seed))
+                features = features_of(self.result, crops, self._size_hw(0))
                 views = self._views(self.result, features[torch.from_numpy(places)])
                 means = views.unflatten(1, (-1, 4)).mean(2)
                 classify.get_parameter("centres").copy_(nn.functional.normalize(means, dim=2))
@@ -179,10 +195,9 @@ class SupervisedStage(Stage):
     @torch.no_grad()
     def _update_average(self) -> None:
         """A running mean of the weights is a usable model long before the schedule ends."""
-        rate = max(AVERAGE_RATE, min(1.0, 8 * AVERAGE_EVERY / (self.step + 1)))
         if self._network.pair_heads and not self._plan.attributes_only:
             self._network.pair_heads.classes = (
                 self._identities[0].get_parameter("centres")[0].detach().clone()
             )
             self.result.pair_heads.classes = self._network.pair_heads.classes.clone()  # type: ignore[union-attr]
-        follow(self.result, self._network, rate)
+        self._average.update_parameters(self._network)

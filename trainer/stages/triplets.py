@@ -11,10 +11,11 @@ from streamreid.core.arrays import Floats, Ints
 from trainer.data.batches import LoadedSet
 from trainer.losses import attribute_triplet_loss
 from trainer.recipe import AttributeTriplets, Recipe
-from trainer.stages.loop import Row, Stage, average_gradients
+from trainer.stages.loop import Row, Stage, across_ranks
 from trainer.stages.validation import features_of, held_out_map
 
-POSITIVE_CANDIDATES, NEGATIVE_CANDIDATES = 8, 64
+POSITIVE_CANDIDATES = 8
+NEGATIVE_CANDIDATES = 64
 
 
 def top_attributes(probabilities: Tensor, p: int) -> Tensor:
@@ -25,7 +26,8 @@ def top_attributes(probabilities: Tensor, p: int) -> Tensor:
 def mine(initial: Floats, people: Ints, count: int, random: np.random.Generator) -> Ints:
     """(3, count) rows: a random anchor, its person with the most different attributes among a few
     candidates, and another person with the most similar."""
-    order, sizes = np.argsort(people, kind="stable"), np.bincount(people)
+    order = np.argsort(people, kind="stable")
+    sizes = np.bincount(people)
     anchors = random.integers(len(people), size=count)
     own = people[anchors, None]
     positives = order[
@@ -58,7 +60,9 @@ class TripletStage(Stage):
         sets: list[LoadedSet],
     ) -> None:
         super().__init__(recipe, plan.steps, plan.checkpoint_steps)
-        self.info, self._plan, self.result = info, plan, network.to(self.device).eval()
+        self.info = info
+        self._plan = plan
+        self.result = network.to(self.device).eval()
         self._sets = sets
         self._features = [features_of(network, source.crops) for source in self._sets]
         self._held_out_features = [features_of(network, source.crops) for source in self.held_out]
@@ -68,6 +72,7 @@ class TripletStage(Stage):
             ]
         self._layers = network.attribute_layers()
         self._optimiser = torch.optim.Adam(self._layers.parameters(), plan.learning_rate)
+        self._shared_losses = across_ranks(self._losses, self._layers)
 
     def parts(self) -> dict[str, object]:
         return {"layers": self._layers, "optimiser": self._optimiser}
@@ -76,7 +81,15 @@ class TripletStage(Stage):
         return held_out_map(self.held_out, self._held_out_features, self._predict)
 
     def learn(self, random: np.random.Generator) -> Row:
-        plan, turn = self._plan, self.step % len(self._sets)
+        losses = self._shared_losses(random)
+        self._optimiser.zero_grad()
+        losses["attribute triplet"].backward()
+        self._optimiser.step()
+        return {name: loss.item() for name, loss in losses.items()}
+
+    def _losses(self, random: np.random.Generator) -> dict[str, Tensor]:
+        plan = self._plan
+        turn = self.step % len(self._sets)
         initial = self._initial[turn]
         rows = torch.from_numpy(
             mine(initial.cpu().numpy(), self._sets[turn].people, plan.triplets_per_batch, random)
@@ -85,11 +98,7 @@ class TripletStage(Stage):
         loss = attribute_triplet_loss(
             self._predict(self._features[turn][rows]), anchored, plan.theta, plan.gamma
         )
-        self._optimiser.zero_grad()
-        loss.backward()
-        average_gradients(self._layers.parameters())
-        self._optimiser.step()
-        return {"attribute triplet": loss.item()}
+        return {"attribute triplet": loss}
 
     def _predict(self, features: Tensor) -> Tensor:
         if self._plan.layer == "fc7":

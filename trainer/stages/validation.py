@@ -13,8 +13,11 @@ from trainer.data.batches import LoadedSet
 from trainer.evaluation.ranking import score_ranking
 from trainer.precision import mixed_precision
 
+BATCH = 64
+
 
 def to_batch(crops_rgb: Image, device: torch.device) -> Tensor:
+    """(N, H, W, 3) bytes as (N, 3, H, W) floats on the device."""
     return torch.from_numpy(crops_rgb).to(device).permute(0, 3, 1, 2).float()
 
 
@@ -23,10 +26,12 @@ def features_of(
     network: AttributeNetwork, crops_rgb: Image, size_hw: tuple[int, int] | None = None
 ) -> Tensor:
     """The pooled backbone features, (N, F), of a network in eval mode."""
-    size_hw, device, parts = size_hw or network.architecture.input_hw, network.mean.device, []
-    for first in range(0, len(crops_rgb), 64):
+    size_hw = size_hw or network.architecture.input_hw
+    device = network.mean.device
+    parts = []
+    for first in range(0, len(crops_rgb), BATCH):
         batch = to_batch(
-            np.stack([fit(crop, size_hw) for crop in crops_rgb[first : first + 64]]), device
+            np.stack([fit(crop, size_hw) for crop in crops_rgb[first : first + BATCH]]), device
         )
         with mixed_precision(device):
             parts.append(network.features(batch).float())
