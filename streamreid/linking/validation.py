@@ -37,7 +37,9 @@ class EntryReader:
                 for update in entry.updates:
                     self._check_tracklet(update.tracklet)
             case Embedded():
-                for view in (*entry.tracklets.values(), *entry.watches.values()):
+                for spare in entry.tracklets.values():
+                    self._check_descriptor(entry.space.id, spare.descriptor_f16)
+                for view in entry.watches.values():
                     self._check_descriptor(entry.space.id, view.descriptor_f16)
         return entry
 

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Form, Header, Query, Request
-from fastapi.responses import Response, StreamingResponse
+from fastapi import APIRouter, Body, Depends, Form, Header, Query, Request
+from fastapi.responses import Response
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from streamreid.alerts.events import alert_json
 from streamreid.api import views
@@ -24,7 +25,9 @@ from streamreid.web.people_routes import (
 )
 from streamreid.web.rendering import csv_file, jpeg
 
-POLL_S, POLLS_PER_PING = 0.1, 100
+POLL_S = 0.1
+RETRY_MS = 1000
+EVENTS_AT_ONCE = 100
 router = APIRouter(prefix="/api", tags=["Watches and alerts"])
 
 
@@ -108,34 +111,32 @@ def review(
     session.review(alert, verdict)
 
 
-@router.get("/events")
-def events(
+def _event_cursor(
     session: AsViewer,
-    request: Request,
     after: Annotated[int | None, Query(ge=0, lt=2**62)] = None,
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**62)] = None,
-) -> Response:
-    """Server-sent events: from now on, or after an event's `id`."""
+) -> int:
     with session.reading() as gallery:
         latest = gallery.head.next_event - 1
-    start = next(number for number in (last_event_id, after, latest) if number is not None)
-    state, token = request.app.state, token_of(request)
+    asked = next(number for number in (last_event_id, after, latest) if number is not None)
+    return min(asked, latest)
 
-    async def stream() -> AsyncIterator[bytes]:
-        cursor, polls = min(start, latest), 0
-        yield b"retry: 1000\nid: %d\n\n" % cursor
-        while not state.stopping.is_set():
-            try:
-                found = await asyncio.to_thread(session.store.events, cursor, 100)
-            except StoreError:
-                return  # the client comes back with its last id
-            polls += 1
-            if found or polls % POLLS_PER_PING == 0:
-                if not state.tokens.user_of(token):
-                    return
-                yield b"".join(b"id: %d\ndata: %s\n\n" % event for event in found) or b":\n\n"
-            cursor = found[-1][0] if found else cursor
-            await asyncio.sleep(POLL_S)
 
-    headers = {"X-Accel-Buffering": "no"}
-    return StreamingResponse(stream(), media_type="text/event-stream", headers=headers)
+@router.get("/events", response_class=EventSourceResponse)
+async def events(
+    session: AsViewer, request: Request, cursor: Annotated[int, Depends(_event_cursor)]
+) -> AsyncIterator[ServerSentEvent]:
+    """Server-sent events: from now on, or after an event's `id`."""
+    state = request.app.state
+    yield ServerSentEvent(id=str(cursor), retry=RETRY_MS)
+    while not state.stopping.is_set():
+        try:
+            found = await asyncio.to_thread(session.store.events, cursor, EVENTS_AT_ONCE)
+        except StoreError:
+            return  # the client comes back with its last id
+        if found and not state.tokens.user_of(token_of(request)):  # it has been revoked
+            return
+        for number, event in found:
+            yield ServerSentEvent(id=str(number), raw_data=event.decode())
+            cursor = number
+        await asyncio.sleep(POLL_S)
