@@ -8,6 +8,8 @@ RUN apt-get update \
  && useradd --uid 10001 --create-home streamreid \
  && install --directory --owner streamreid --mode 700 /data /cache
 ENV STREAMREID_DATA=/data STREAMREID_CACHE=/cache HF_HOME=/cache/huggingface PIP_NO_CACHE_DIR=1
+COPY constraints.txt /etc/streamreid/constraints.txt
+ENV PIP_CONSTRAINT=/etc/streamreid/constraints.txt
 VOLUME /data /cache
 EXPOSE 8470
 ENTRYPOINT ["streamreid"]
