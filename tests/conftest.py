@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 import streamreid  # noqa: F401  (sets the libraries' opt-outs before any of them is imported)
+from streamreid import ModelError
+from streamreid.models.download import weights_file
 from tests.linking.world import World
 from tests.servers import Broker, MediaServer, RedisServer, WebhookServer
 
@@ -25,8 +27,14 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def yolo(shared):
-    return str(shared / "weights" / "yolo26n.pt")
+def yolo():
+    """The default detector's file: from ../shared, or else as a user gets it."""
+    if SHARED.is_dir():
+        return str(SHARED / "weights" / "yolo26n.pt")
+    try:
+        return str(weights_file("yolo26n.pt"))
+    except ModelError as error:
+        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -69,12 +69,12 @@ def test_packet_loss_marks_frames_until_the_next_key_frame(tmp_path):
     assert [frame.number for frame in frames if frame.damaged] == list(range(11, 21))
 
 
-def test_harvest_from_recordings_exports_and_obeys_forget(yolo, footage, tmp_path):
-    sources = [footage / "terrace" / f"c{n}.mp4" for n in (0, 1)]
-    options = "--detector", yolo, "--duration", 22, "--sheet", tmp_path / "sheet.jpg"
+def test_harvest_from_recordings_exports_and_obeys_forget(yolo, scene_dir, tmp_path):
+    sources = [scene_dir / f"{name}.mp4" for name in ("entrance", "yard")]
+    options = "--detector", yolo, "--sheet", tmp_path / "sheet.jpg"
     sizes = cli_json("harvest", *sources, *options, "--export", tmp_path / "tracklets")
     harvest = from_folder(tmp_path / "tracklets")
-    assert [size["camera"] for size in sizes] == ["c0", "c1"]
+    assert [size["camera"] for size in sizes] == ["entrance", "yard"]
     assert sum(size["tracklets"] for size in sizes) == len(harvest) >= 4
     assert Image.open(tmp_path / "sheet.jpg").width > 1000
     written = tmp_path / "sheet.jpg", tmp_path / "tracklets", harvest[0].pictures[0]

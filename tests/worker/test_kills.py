@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from streamreid import Config, Lookup
-from streamreid.demo.scene import demo_scene
+from streamreid.demo.scene import Scene, Walk, demo_scene
 from streamreid.tracking.mot_files import read_rows
 from streamreid.video.recording import Recording
 from tests.clips import write_clip
@@ -72,13 +72,23 @@ def test_standby_links_on_when_the_linker_is_killed(yolo, media_server, redis_se
         assert [a.camera for a in lookup.alerts() if a.watch] == ["first", "second"]
 
 
+@pytest.fixture(scope="module")
+def long_scene(tmp_path_factory):
+    """Five people in two cameras, for longer than the processes can read ahead."""
+    walks = [
+        Walk(person + 1, camera, 0.3 + 12 * person + 6 * leg)
+        for person in range(5)
+        for leg, camera in enumerate(("entrance", "yard"))
+    ]
+    return Scene(tuple(walks)).write(tmp_path_factory.mktemp("scene"))
+
+
 @pytest.mark.parametrize("victim", ["parent", "child"])
 def test_killed_playback_leaves_no_process_and_a_second_run_doubles_nothing(
-    yolo, footage, tmp_path, monkeypatch, victim
+    yolo, long_scene, tmp_path, monkeypatch, victim
 ):
     monkeypatch.setenv("STREAMREID_CORES", "2")
-    videos = sorted((footage / "terrace").glob("*.mp4"))
-    arguments = "run", *videos, "--detector", yolo, "--data-dir", tmp_path
+    arguments = "run", *long_scene.values(), "--detector", yolo, "--data-dir", tmp_path
     process = start_cli(*arguments)
     wait_for(lambda: stored(Config(data_dir=tmp_path)).members, 300)
     children = psutil.Process(process.pid).children()
@@ -91,7 +101,7 @@ def test_killed_playback_leaves_no_process_and_a_second_run_doubles_nothing(
     tracklets = stored(Config(data_dir=tmp_path)).tracklets.values()
     assert len({t.run for t in tracklets}) == 2
     assert all(t.closed for t in tracklets)
-    assert len({t.person for t in tracklets} - {None}) < 20
+    assert len({t.person for t in tracklets} - {None}) == 5
 
 
 def test_killed_live_run_leaves_private_tracks_and_a_video_that_plays(yolo, media_server, tmp_path):
