@@ -34,7 +34,7 @@ from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.records import encode
 from streamreid.linking.linker import Linker
 from streamreid.models.selection import Models
-from streamreid.search.query import Query, likelihoods, say
+from streamreid.search.query import Query, capped_weights, likelihoods
 from streamreid.video.pictures import to_jpeg
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -59,7 +59,9 @@ def plain_scan(gallery, space, person: int) -> list[int]:
     cosines = np.concatenate([site.vectors(part) @ query.vector for part in parts])
     weights, people = np.array([t.weight for t in everything]), [t.person for t in everything]
     ratios = np.bincount(people, likelihoods(site, cosines, weights, query.trust))
-    return np.argsort(-ratios / np.maximum(np.bincount(people, say(weights)), 1))[:10].tolist()
+    return np.argsort(-ratios / np.maximum(np.bincount(people, capped_weights(weights)), 1))[
+        :10
+    ].tolist()
 
 
 def search(folder: Path, given: argparse.Namespace) -> dict:
@@ -179,9 +181,9 @@ def watches(folder: Path, given: argparse.Namespace) -> dict:
         for number, crop in enumerate(calibration_crops(1000, (160, 64))):
             operator.add_watch(str(number), [crop])
 
-    def timed(sentry: WatchEvaluator, keys: set[str], check=WatchEvaluator.check) -> None:
+    def timed(evaluator: WatchEvaluator, keys: set[str], check=WatchEvaluator.check) -> None:
         started = time.thread_time()
-        check(sentry, keys)
+        check(evaluator, keys)
         spent.append(time.thread_time() - started)
 
     with patch.object(WatchEvaluator, "check", timed):

@@ -46,6 +46,7 @@ def announce(gallery: Gallery, alert: Alert, event: str) -> None:
         key = alert.tracklet
         jpeg = gallery.unsaved.blobs.get(key) or gallery.store.blobs([key])[0]
         tracklets = list(gallery.members.get(alert.person or 0, {}).values())
+        tracklets = tracklets or [gallery.tracklets[key]]
         body["path"] = [_visit_json(visit) for visit in visits_of(tracklets)[-MAX_PATH:]]
         body["snapshot_jpeg"] = jpeg and base64.b64encode(jpeg).decode()
     gallery.unsaved.events[number] = json.dumps(body).encode()

@@ -156,5 +156,6 @@ def _follow(lookup: "streamreid.Lookup", after: int, as_json: bool) -> None:
 def _row(alert: dict[str, Any]) -> tuple[str, ...]:
     what = f"{alert['kind']}: {alert['problem']}"
     if alert["watch"]:
-        what = f"{alert['watch']}: person {alert['person']}, {alert['probability']:.2f}"
+        who = f"person {alert['person']}" if alert["person"] else "no id yet"
+        what = f"{alert['watch']}: {who}, {alert['probability']:.2f}"
     return alert["id"], readable(parse_moment(alert["time"])), alert["camera"], what, alert["state"]

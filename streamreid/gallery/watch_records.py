@@ -53,7 +53,7 @@ class Alert(Record, frozen=True):
     time: float
     state: State = "open"
     watch: str | None = None
-    people: tuple[int, ...] = ()  # each id that it has named, the current one last
+    people: tuple[int, ...] = ()  # each id that it has named, the current one last; 0 for none
     probability: float | None = None
     tracklet: str | None = None  # the one that raised it, and gives its snapshot
     problem: str | None = None
@@ -62,7 +62,7 @@ class Alert(Record, frozen=True):
 
     @property
     def person(self) -> int | None:
-        return self.people[-1] if self.people else None
+        return (self.people[-1] or None) if self.people else None
 
 
 class CameraRecord(Record, frozen=True):

@@ -59,7 +59,7 @@ class Linker:
         self._changed = gallery.follow()
         self._matchers: dict[str, Matcher] = {}
         self._watches = WatchEvaluator(
-            gallery, lambda space, time: self._matcher(space).crowd(time)
+            gallery, self._settings, lambda space, time: self._matcher(space).crowd(time)
         )
         self._faults = FaultWatch(gallery)
         self._reader = EntryReader(gallery)

@@ -16,8 +16,11 @@ from streamreid.gallery.watch_records import View
 SETTINGS = LinkSettings()
 UNCENTRED_COSINE = 0.6  # over the people seen: what strangers share until the centres are known
 PRIOR_PEOPLE = 30
-MANY_PICTURES, HALF_PICTURES = 1.3, 0.9  # the cosine of very many, as a share of a tracklet's
-RIVALS, RIVALRY, SMALL_CROWD = 20, 0.6, 30
+MANY_PICTURES = 1.3  # the cosine of very many, as a share of a tracklet's
+HALF_PICTURES = 0.9
+RIVALS = 20
+RIVALRY = 0.6
+SMALL_CROWD = 30
 MAX_EVIDENCE = 60.0  # its exponential fits in 32 bits
 
 
@@ -77,17 +80,20 @@ def likelihoods(site: Site, cosines: Floats, weights: Floats, trust: Floats) -> 
 
 def _across_cameras(site: Site) -> Calibration:
     """A query has only looks to go on, so it allows for how little a young site has shown."""
-    own, shipped = site.current_calibration, site.space.calibration
-    shared, known = (
-        UNCENTRED_COSINE / max(site.people + 1, 2),
-        site.people / (site.people + PRIOR_PEOPLE),
-    )
-    deviation = math.sqrt(known * own.deviation**2 + (1 - known) * shipped.deviation**2)
+    own = site.current_calibration
+    shared = UNCENTRED_COSINE / max(site.people + 1, 2)
     return Calibration(
         shared + (1 - shared) * own.same_mean,
         shared + (1 - shared) * max(own.different_mean, 0),
-        deviation,
+        strangers_deviation(site),
     )
+
+
+def strangers_deviation(site: Site) -> float:
+    """Of strangers' cosines: the model's at first, and the site's own as it sees more people."""
+    known = site.people / (site.people + PRIOR_PEOPLE)
+    own = site.current_calibration.deviation
+    return math.sqrt(known * own**2 + (1 - known) * site.space.calibration.deviation**2)
 
 
 def doubt(rivals: Floats | int, crowd: int) -> Floats:

@@ -189,6 +189,7 @@ class TrackletBuilder:
         best = looks[int(quality.argmax())]
         thumbnail = None if best is draft.shown else to_jpeg(fit(best.crop_rgb, THUMBNAIL_HW), 80)
         draft.shown = best
-        kept = select(looks, path) if self._harvests and draft.closed else []
+        harvested = self._harvests and draft.closed and not tracklet.inanimate
+        kept = select(looks, path) if harvested else []
         crops = tuple(to_jpeg(fit(look.crop_rgb, THUMBNAIL_HW), 90) for look in kept)
         return Update(tracklet, thumbnail, crops)

@@ -49,6 +49,38 @@ def test_alert_is_retracted_and_revived_under_one_id(world):
     assert len(set(told(world, "event_id"))) == 3
 
 
+def test_alert_does_not_wait_for_an_id(world):
+    world.watch("lost", "child")
+    seen = world.see("child", "hall", 0, 0.2, weight=0.5, closed=False)
+    assert world.person(seen) is None
+    world.see("child", "hall", 0, 3, track=seen.track, sequence=2)
+    assert told(world, "event", "person") == [("raised", None), ("revised", 1)]
+    assert [step["camera"] for step in world.events()[0]["path"]] == ["hall"]
+
+
+def test_fragments_without_an_id_share_their_visits_alert(world):
+    world.watch("lost", "child")
+    fragments = [world.see("child", "hall", start, 0.2, weight=0.3) for start in (0, 4)]
+    assert [world.person(fragment) for fragment in fragments] == [None, None]
+    whole = world.see("child", "hall", 8)
+    world.see("child", "hall", 16, 0.2, weight=0.3, closed=False)
+    assert told(world, "event", "person") == [("raised", None), ("revised", world.person(whole))]
+    assert len(world.gallery.alerts) == 1
+    with world.operator() as operator:
+        operator.forget(world.person(whole))
+        assert operator.alerts(everything=True) == []
+
+
+def test_poster_sets_off_no_watch_until_it_moves(world):
+    world.watch("lost", "child")
+    world.watch("red", threshold=0.5, attributes=("upperBodyRed",))
+    still = {"track": 900, "closed": False, "wears": ["upperBodyRed"]}
+    world.see("child", "hall", 0, 60, weight=0.7, inanimate=True, **still)
+    assert not world.events()
+    world.see("child", "hall", 0, 61, sequence=2, **still)
+    assert told(world, "event", "watch") == [("raised", "lost"), ("raised", "red")]
+
+
 def test_merge_revises_the_person(world):
     world.see("other", "door", 0)
     world.watch("lost", "child")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamreid.api.views import sighting_json, to_csv
-from streamreid.search.query import Query, likelihoods, probabilities, say
+from streamreid.search.query import Query, capped_weights, likelihoods, probabilities
 from tests.linking.world import SPACE
 
 
@@ -13,7 +13,7 @@ def plain_scan(gallery, person, people):
         own = gallery.tracklets_of(other)
         weights, cosines = np.array([t.weight for t in own]), site.vectors(own) @ query.vector
         ratios = likelihoods(site, cosines, weights, query.trust)
-        means[other] = ratios.sum() / say(weights).sum()
+        means[other] = ratios.sum() / capped_weights(weights).sum()
     found = probabilities(np.array(list(means.values())), np.ones(len(people), bool))
     return dict(zip(people, found, strict=True)) | ({person: 1} if person in people else {})
 

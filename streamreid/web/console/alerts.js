@@ -25,7 +25,7 @@ export default async function alerts(main, { signal }) {
     h(".grow", {},
       h(".row", {}, h("h3.grow", {}, titleOf(alert)), pill(alert.state, TONES[alert.state])),
       h("p.muted", {}, when(alert.time)),
-      alert.watch ? h("p", {}, h("a", { href: `#/person/${alert.person}` }, `Person ${alert.person}`), ` · ${percent(alert.probability)}`)
+      alert.watch ? h("p", {}, alert.person ? h("a", { href: `#/person/${alert.person}` }, `Person ${alert.person}`) : "No id yet", ` · ${percent(alert.probability)}`)
         : h("p", {}, alert.problem),
       isOperator() && h(".row", {},
         alert.state === "open" && review(alert, "Acknowledge", "acknowledged", "primary"),
