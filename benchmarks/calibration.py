@@ -6,6 +6,7 @@ Measure them again when the shipped model changes.
 """
 
 import argparse
+import itertools
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -39,9 +40,9 @@ def main() -> None:
         people=np.array([sample.person for sample in samples]),
         views=np.array([sample.camera for sample in samples]),
     )
-    for model in ("shipped", "intel-0277", "intel-0288"):
-        encoder, _ = open_model(streamreid.Config(model=model))
-        print(model, _calibrate([one_way_round(encoder, crops)], [labels]))
+    for model, attributes in itertools.product(("intel-0277", "intel-0288"), (True, False)):
+        encoder, _ = open_model(streamreid.Config(model=model, attributes=attributes))
+        print(f"{model}, {attributes=}:", _calibrate([one_way_round(encoder, crops)], [labels]))
 
 
 if __name__ == "__main__":

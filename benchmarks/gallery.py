@@ -47,7 +47,7 @@ DAY_S, SEARCHES = 86400, 60
 
 def filled(config: streamreid.Config, tracklets: int, seconds: float = 25 * DAY_S):
     gallery = stored(config)
-    space = Models(config, gallery).open(None)[1]
+    space = Models(config, gallery).open()[1]
     crowds.fill(gallery, space, tracklets // crowds.VISITS, seconds)
     return gallery, space
 
@@ -194,7 +194,7 @@ def watches(folder: Path, given: argparse.Namespace) -> dict:
 def month(folder: Path, given: argparse.Namespace) -> dict:
     config, figures = streamreid.Config(data_dir=folder, retention="7d"), {}
     gallery = stored(config)
-    space, link, start = Models(config, gallery).open(None)[1], Linker(gallery), time.time()
+    space, link, start = Models(config, gallery).open()[1], Linker(gallery), time.time()
     with closing(gallery.store) as store:
         store.append([encode(Begin(space, policy=config.policy(None)))])
         for day in range(1, 31):

@@ -8,6 +8,7 @@ from streamreid.core import environment
 environment.prepare()
 
 if TYPE_CHECKING:
+    from streamreid.api.comparison import Comparison, compare
     from streamreid.api.doctor import doctor
     from streamreid.api.embedding import embed
     from streamreid.api.lookup import Lookup, Match
@@ -37,6 +38,7 @@ _HOMES = {
     "api.lookup": ("Lookup", "Match"),
     "api.operator": ("Operator",),
     "api.shelf": ("Shelf",),
+    "api.comparison": ("Comparison", "compare"),
     "api.doctor": ("doctor",),
     "api.embedding": ("embed",),
     "status": ("CameraStatus", "Summary"),
@@ -47,6 +49,7 @@ __all__ = [
     "Alert",
     "Camera",
     "CameraStatus",
+    "Comparison",
     "Config",
     "InputError",
     "Lookup",
@@ -62,6 +65,7 @@ __all__ = [
     "Suggestion",
     "Summary",
     "Watch",
+    "compare",
     "doctor",
     "embed",
     "load_config",

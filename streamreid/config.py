@@ -2,10 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    SecretStr,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from streamreid.core.environment import default_data_dir
 from streamreid.core.times import parse_duration
@@ -47,6 +56,12 @@ def _playback(template: str) -> str:
     if unknown := set(re.findall(r"\{(\w*)\}", template)) - set(PLAYBACK_FIELDS):
         raise ValueError(f"{{{min(unknown)}}} is not one of {', '.join(PLAYBACK_FIELDS)}")
     return template
+
+
+def _name_or_path(model: object, validate: ValidatorFunctionWrapHandler) -> object:
+    if not (model and isinstance(model, str | Path)):
+        raise ValueError(f"expected {', '.join(get_args(ModelName))} or a file")
+    return validate(model)
 
 
 Seconds = Annotated[float, BeforeValidator(parse_duration)]
@@ -132,10 +147,11 @@ class Config(Section):
     device: Literal["auto", "cuda", "openvino-int8", "openvino", "torch"] = "auto"
     detector: str | None = None
     detector_size: int = Field(default=640, ge=128, le=2560)
-    model: ModelName | UserPath | None = None
-    model_input: Literal["imagenet", "rgb255", "bgr255"] = (
-        "imagenet"  # for ONNX and OpenVINO models
+    model: Annotated[ModelName | UserPath, WrapValidator(_name_or_path)] | None = (
+        None  # for a new gallery
     )
+    model_input: Literal["imagenet", "rgb255", "bgr255"] = "imagenet"  # of ONNX or OpenVINO files
+    attributes: bool = True  # False leaves out the shipped model, which is for research use only
     descriptor: Literal["fused", "embedding", "attributes"] = "fused"
     pooling: Literal["avg", "max", "avg+max"] = "avg"
     rate_hz: float = Field(default=5.0, ge=0.5, le=120)

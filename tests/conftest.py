@@ -1,4 +1,6 @@
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,18 @@ from tests.linking.world import World
 from tests.servers import Broker, MediaServer, RedisServer, WebhookServer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure(config):
+    """With `STREAMREID_MODELS` set, no test and no process that one starts tries a maker's address.
+
+    The folder holds the weights of ../shared. Without those, the shipped model serves.
+    """
+    folder = Path(tempfile.mkdtemp(prefix="streamreid-models-"))
+    config.add_cleanup(lambda: shutil.rmtree(folder))
+    for file in (SHARED / "weights").rglob("*.*"):
+        (folder / file.name).symlink_to(file)
+    os.environ["STREAMREID_MODELS"] = str(folder)
 
 
 @pytest.fixture(autouse=True)

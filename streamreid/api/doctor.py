@@ -16,7 +16,7 @@ from streamreid.core.errors import ModelError, StreamReidError
 from streamreid.core.samples import sample_picture
 from streamreid.gallery.gallery import Gallery
 from streamreid.models.detectors import open_detector
-from streamreid.models.selection import open_encoder
+from streamreid.models.selection import Models
 from streamreid.runtime import resolve_device
 from streamreid.store import open_store
 from streamreid.video.live import CameraDownError, stream_frames
@@ -69,9 +69,15 @@ def _store(config: Config) -> str:
 
 
 def _model(config: Config) -> str:
-    encoder = open_encoder(config)
+    with closing(open_store(config.data_dir, config.redis_url)) as store:
+        gallery = Gallery(store)
+        gallery.refresh()
+        networks = Models(config, gallery).locate()
+    encoder, _ = networks.open(config.device)
     encoder.warm_up()
-    return f"{encoder.model_id} ({encoder.info.architecture.backbone})"
+    name = networks.promoted or networks.appearance
+    beside = f"{networks.identity}, with " if networks.identity else ""
+    return f"{beside}{name} ({encoder.model_id}, {encoder.info.architecture.backbone})"
 
 
 def _detector(config: Config) -> str:

@@ -6,22 +6,24 @@ from pathlib import Path
 import numpy as np
 
 from streamreid.appearance.batches import in_batches
-from streamreid.appearance.descriptors import pool
 from streamreid.config import Config
 from streamreid.core.arrays import Floats
 from streamreid.core.files import make_private
-from streamreid.models.selection import open_encoder
+from streamreid.models.selection import open_model
 from streamreid.video.pictures import list_pictures, read_picture
 
 
 @dataclass(frozen=True, slots=True)
 class Embedded:
+    """What `embed` gives, a row for each picture."""
+
     names: list[str]
     descriptors: Floats  # (N, D), as the gallery would get them, before centring
     attributes: Floats  # (N, A) logits
     attribute_names: tuple[str, ...]
 
     def save(self, path: Path) -> None:
+        """Write an .npz file with an array for each field."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with make_private(path).open("wb") as file:
             np.savez(
@@ -34,14 +36,13 @@ class Embedded:
 
 
 def embed(folder: Path | str, config: Config | None = None) -> Embedded:
+    """Describe each picture in a folder, with the model that a new gallery would get."""
     config = config or Config()
     paths = list_pictures(Path(folder))
-    encoder = open_encoder(config)
+    encoder, _ = open_model(config)
     descriptors, logits = in_batches(
         lambda some: encoder.encode([read_picture(p) for p in some]), paths
     )
-    if config.pooling != "avg":
-        descriptors = np.array([pool(one[None], config.pooling) for one in descriptors])
     return Embedded(
         [path.name for path in paths], descriptors, logits, encoder.info.architecture.attributes
     )

@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -168,14 +169,25 @@ class Lookup(Session):
         if len(pictures) > MAX_PICTURES:
             raise InputError(f"give at most {MAX_PICTURES} pictures")
         names = tuple(dict.fromkeys(map(attribute_named, attributes)))
-        with self.reading() as gallery:
-            if person is not None:
-                return _known_person(gallery, person, names, self.shared.models.current_id())
-        if not len(pictures):
+        with self.reading():
+            networks = self.shared.models.current
+        if names and not networks.has_attributes:
+            raise InputError(
+                "this gallery runs without an attribute model, so it cannot look for attributes"
+            )
+        if person is None and not len(pictures):
             return Target(names)
+        from streamreid.api.shelf import Shelf
+
+        if person is not None:
+            with suppress(ModelError):  # stored descriptors can be compared without any weights
+                Shelf(self).catch_up()
+            with self.reading() as gallery:
+                return _known_person(gallery, person, names, networks.space_id)
         crops = tuple(self.shared.finder.crop(picture, pick) for picture in pictures)
+        Shelf(self).catch_up()
         encoder, space = self.shared.encoder()
-        pooled = encoder.pooled(crops, self.config.pooling)
+        pooled = encoder.pooled(crops)
         return Target(names, None, space.id, (View(SITE_WIDE, pack(pooled), len(crops)),), crops)
 
     def _rank(self, target: Target, where: Filter, limit: int) -> list[Match]:
@@ -193,8 +205,8 @@ class Lookup(Session):
                 )
                 if looks is None or np.isnan(looks).all():
                     raise ModelError(
-                        "the gallery was made with another model, descriptor or pooling; "
-                        "give the settings of that run"
+                        "the gallery's people were stored by another model, "
+                        "and are not yet described by the one in use"
                     )
                 if missed := np.count_nonzero(admitted & np.isnan(looks)):
                     log.warning("%d people were stored by another model, and not compared", missed)
@@ -220,9 +232,9 @@ class Lookup(Session):
         return index, index.admitted(where)
 
 
-def _known_person(gallery: Gallery, person: int, attributes: tuple[str, ...], model: str) -> Target:
+def _known_person(gallery: Gallery, person: int, attributes: tuple[str, ...], space: str) -> Target:
     tracklets = sorted(gallery.tracklets_of(person), key=lambda t: t.end)
     newest = tracklets[-1]
-    space = next((space for space, _ in newest.spares if space.startswith(model)), newest.space)
+    space = space if newest.seen_in(space) else newest.space
     views = [View(t.camera, t.descriptor_f16, t.weight) for t in seen_in(space, tracklets)]
     return Target(attributes, gallery.resolve(person), space, tuple(views[-MAX_PICTURES:]))

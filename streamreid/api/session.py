@@ -42,7 +42,8 @@ class Shared:
         self.gallery = Gallery(open_store(config.data_dir, config.redis_url))
         self.clock = Clock(self.gallery.store)
         self.expired_at = -math.inf
-        self._opened: tuple[str | None, Encoder, EmbeddingSpace] | None = None
+        self._opened: tuple[Encoder, EmbeddingSpace] | None = None
+        self.complete_space = ""  # the last in which stored tracklets were all described
         self._opening = threading.Lock()
 
     @cached_property
@@ -68,10 +69,9 @@ class Shared:
     def encoder(self) -> tuple["Encoder", EmbeddingSpace]:
         """The model in use, as of the last reading."""
         with self._opening:
-            if not self._opened or self._opened[0] != self.models.current:
-                model = self.models.current
-                self._opened = model, *self.models.open(model)
-            return self._opened[1:]
+            if not self._opened or self._opened[1].id != self.models.current.space_id:
+                self._opened = self.models.open()
+            return self._opened
 
 
 class Session:

@@ -37,8 +37,10 @@ class Encoder:
         descriptor: Descriptor = "fused",
         style: InputStyle = "imagenet",
         identity: "Encoder | None" = None,
+        pooling: Pooling = "avg",
     ) -> None:
         self.identity = identity
+        self.pooling = pooling
         self._path = path or DEFAULT_MODEL
         self._runner: Runner
         if self._path.suffix in FOREIGN_SUFFIXES:
@@ -52,10 +54,12 @@ class Encoder:
             self._runner = open_runner(model_spec(self._path), device)
         if descriptor == "attributes":
             self.require_attributes()
-        self.input_hw, self.backend = self.info.architecture.input_hw, self._runner.backend
+        self.input_hw = self.info.architecture.input_hw
+        self.backend = self._runner.backend
         self._describe = Describer(self.info, descriptor)
 
     def require_attributes(self) -> None:
+        """Raises `ModelError` for a network that gives none."""
         if not self.info.architecture.attributes:
             raise ModelError(f"{self._path}: gives no attributes")
 
@@ -71,19 +75,22 @@ class Encoder:
         return [(one + other) / 2 for one, other in both]
 
     def encode(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
-        """Return (N, D) descriptors and (N, A) attribute logits."""
+        """Return (N, D) descriptors, as tracklets of one crop would get, and (N, A) logits."""
         descriptors, logits = self.describe(crops_rgb)
+        descriptors = self._each_pooled(descriptors)
         if self.identity:
-            descriptors = join(self.identity.describe(crops_rgb)[0], descriptors)
+            identities = self._each_pooled(self.identity.describe(crops_rgb)[0])
+            descriptors = join(identities, descriptors)
         return descriptors, logits
 
     def describe(self, crops_rgb: Sequence[Image]) -> tuple[Floats, Floats]:
-        """As `encode`, without the identity network."""
+        """This network's own (N, D) descriptors and (N, A) attribute logits."""
         embeddings, logits = self.outputs(crops_rgb)
         return self._describe(embeddings, logits), logits
 
-    def pooled(self, crops_rgb: Sequence[Image], pooling: Pooling) -> Floats:
+    def pooled(self, crops_rgb: Sequence[Image], pooling: Pooling | None = None) -> Floats:
         """One descriptor for several crops of one person, as a tracklet of them would get."""
+        pooling = pooling or self.pooling
         pooled = pool(self.describe(crops_rgb)[0], pooling)
         return join(self.identity.pooled(crops_rgb, pooling), pooled) if self.identity else pooled
 
@@ -96,6 +103,9 @@ class Encoder:
         batch = self.backend.resize(crops_rgb, self.input_hw)
         embeddings, logits = self._run(self.backend.mirror(batch) if mirrored else batch)
         return self._describe(embeddings, logits), logits, self.backend.download(batch)
+
+    def _each_pooled(self, descriptors: Floats) -> Floats:
+        return np.array([pool(one[None], self.pooling) for one in descriptors])
 
     def _run(self, batch_rgb: Array) -> list[Floats]:
         embeddings, *rest = (
@@ -115,6 +125,8 @@ def describe_model(path: Path, style: InputStyle = "imagenet") -> tuple[ModelInf
 
 
 def model_spec(path: Path) -> ModelSpec:
+    """How the runtime makes a .safetensors model."""
+
     def build() -> "torch.nn.Module":
         from streamreid.appearance.model_file import load_model
 

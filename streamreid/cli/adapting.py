@@ -133,10 +133,29 @@ def list_models(site: "Config", as_json: AsJson = False) -> None:
         print_json(asdict(e) | {"added_at": e.added_at and iso(e.added_at)} for e in entries)
         return
     rows = [
-        (e.id, e.state, readable(e.added_at) if e.added_at else "configured", e.parent or "")
+        (
+            e.id,
+            e.state,
+            readable(e.added_at) if e.added_at else "configured",
+            e.parent or "",
+            e.identity or "",
+        )
         for e in entries
     ]
-    print_table(("model", "state", "made", "from"), rows)
+    print_table(("model", "state", "made", "from", "identity model"), rows)
+
+
+@model_app.command()
+@configured("device", *GALLERY)
+def use(
+    site: "Config",
+    which: Annotated[
+        str, Argument(metavar="NAME|FILE", help="intel-0277, intel-0288, shipped or a file.")
+    ],
+) -> None:
+    """Change the gallery and its workers to a model. People, ids and watches carry over."""
+    with streamreid.Lookup(site) as lookup:
+        messages.print(f"The gallery now uses {streamreid.Shelf(lookup).use(which)}.")
 
 
 @model_app.command()
@@ -150,7 +169,9 @@ def promote(
 ) -> None:
     """Change every worker over to a model. None of them needs a restart."""
     with streamreid.Lookup(site) as lookup:
-        named = Path(which) if which and which.endswith(".safetensors") else which
+        named = (
+            Path(which) if which and which.endswith((".safetensors", ".onnx", ".xml")) else which
+        )
         messages.print(f"Model {streamreid.Shelf(lookup).promote(named, force)} is now running.")
 
 

@@ -24,6 +24,7 @@ for command in (
     running.run,
     search.people,
     search.search,
+    running.compare,
     search.suggestions,
     watching.alerts,
     gallery.forget,

@@ -17,6 +17,7 @@ from streamreid.cli.terminal import (
     print_table,
     stop_on_signals,
 )
+from streamreid.core.errors import InputError
 
 if TYPE_CHECKING:
     from streamreid.config import Config
@@ -128,6 +129,29 @@ def embed(
     embedded = streamreid.embed(folder, site)
     embedded.save(out)
     messages.print(f"Wrote {len(embedded.names)} descriptors to {out}")
+
+
+@configured(*NETWORKS, *GALLERY)
+def compare(
+    site: "Config",
+    first: Annotated[Path, Argument(metavar="A", help="A crop or a photo.")],
+    second: Annotated[Path, Argument(metavar="B", help="Another.")],
+    pick: Annotated[
+        list[int] | None,
+        Option(metavar="N", help="Of several people, the Nth from the left. Twice: in A, in B."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the probability that two pictures show one person."""
+    if pick and len(pick) > 2:
+        raise InputError("--pick: give it once, or once for each picture")
+    picks = (pick[0], pick[-1]) if pick else (None, None)
+    comparison = streamreid.compare(first, second, site, picks=picks)
+    if as_json:
+        print_json([asdict(comparison)])
+        return
+    shown = min(max(comparison.probability, 0.01), 0.99)  # looks alone never give certainty
+    print(f"Probability of one person: {shown:.2f} (by {comparison.model})")
 
 
 @configured(*NETWORKS, *GALLERY)

@@ -107,15 +107,20 @@ def evaluate(
 @configured("model")
 def info(
     site: "Config",
-    file: Annotated[Path | None, Argument(metavar="[M]", help="Default: the model in use.")] = None,
+    which: Annotated[str | None, Argument(metavar="[M]", help="A name or a file.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a model's architecture, training data and terms."""
     from streamreid.appearance.encoder import describe_model
     from streamreid.appearance.info import DEFAULT_MODEL
+    from streamreid.models.catalogue import CATALOGUE
+    from streamreid.models.choices import NAMES, SHIPPED
+    from streamreid.models.download import weights_file
 
-    path = file or site.model or DEFAULT_MODEL
-    about, model_id = describe_model(path, site.model_input)
+    model = which or site.model or SHIPPED
+    named = CATALOGUE.get(str(model)) if model in NAMES else None
+    path = weights_file(str(model)) if named else DEFAULT_MODEL if model == SHIPPED else Path(model)
+    about, model_id = describe_model(path, named.style if named else site.model_input)
     facts = {
         "id": model_id,
         "file": str(path),
@@ -125,8 +130,8 @@ def info(
         "attributes": len(about.architecture.attributes),
         "stages": about.stages,
         "training_data": about.training_data,
-        "calibrated": bool(about.calibrations),
-        "notice": about.notice,
+        "calibrated": bool(named or about.calibrations),
+        "notice": named.terms if named else about.notice,
     }
     if as_json:
         print_json([facts])
@@ -144,9 +149,9 @@ def export(
     site: "Config",
     out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.xml for OpenVINO.")],
 ) -> None:
-    """Write a model as ONNX or OpenVINO IR."""
+    """Write the shipped model, or the configured file, as ONNX or OpenVINO IR."""
     from streamreid.appearance.export import export_model
     from streamreid.appearance.info import DEFAULT_MODEL
 
-    export_model(site.model or DEFAULT_MODEL, out)
+    export_model(site.model if isinstance(site.model, Path) else DEFAULT_MODEL, out)
     messages.print(f"Wrote {out}")

@@ -5,7 +5,15 @@ from typing import Literal
 from msgspec import field
 
 from streamreid.gallery.analyses import Analysis
-from streamreid.gallery.records import EmbeddingSpace, Head, Record, Spare, StoredModel, Tracklet
+from streamreid.gallery.records import (
+    EmbeddingSpace,
+    Head,
+    ModelChoice,
+    Record,
+    Spare,
+    StoredModel,
+    Tracklet,
+)
 from streamreid.gallery.settings import Policy
 from streamreid.gallery.watch_records import View, Watch
 
@@ -70,6 +78,7 @@ class Embedded(Tagged, frozen=True):
     space: EmbeddingSpace
     tracklets: dict[str, Spare] = field(default_factory=dict)
     watches: dict[str, View] = field(default_factory=dict)
+    last: bool = False  # of a series, so the site can now be learned in this space
 
 
 class AddWatch(Tagged, frozen=True):
@@ -146,6 +155,9 @@ class UseModels(Tagged, frozen=True):
     base: str
     models: tuple[str, ...]
     space: str
+    choice: ModelChoice | None = None
+    previous: ModelChoice | None = None  # what a rollback goes back to
+    files: tuple[bytes, ...] = ()  # of the choice, if it is a path
 
 
 Action = (

@@ -16,6 +16,7 @@ from streamreid.gallery.records import (
     AuditEntry,
     Correction,
     Head,
+    ModelChoice,
     StoredModel,
     Tracklet,
     decode,
@@ -76,6 +77,7 @@ class Gallery:
         self.corrections: dict[str, Correction] = {}  # by number
         self.models: dict[str, StoredModel] = {}
         self.promoted: dict[str, tuple[str, ...]] = {}  # by configured model
+        self.choices: dict[str, ModelChoice] = {}  # "current", and "previous" for a rollback
         self.members: dict[int, dict[str, Tracklet]] = defaultdict(dict)
         self.unsaved = Unsaved()
         self._policies: dict[str, Policy] = {}
@@ -95,6 +97,7 @@ class Gallery:
             "correction": (self.corrections, Correction),
             "model": (self.models, StoredModel),
             "promoted": (self.promoted, tuple[str, ...]),
+            "choice": (self.choices, ModelChoice),
             "policy": (self._policies, Policy),
         }
 
@@ -102,6 +105,11 @@ class Gallery:
     def policy(self) -> Policy | None:
         """The limits that runs have stored."""
         return self._policies.get("")
+
+    @property
+    def choice(self) -> ModelChoice | None:
+        """The model that the first run stored, or that `model use` has since."""
+        return self.choices.get("current")
 
     def follow(self) -> Before:
         """A dictionary that gains each tracklet as it changes. Its owner empties it."""

@@ -1,7 +1,7 @@
 """What is stored about people, as MessagePack."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,14 +18,31 @@ class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     pass
 
 
+class ModelChoice(Record, frozen=True):
+    """The model that a gallery describes people with, and how."""
+
+    model: str  # a name or an absolute path; empty where only the file's id is known
+    file_ids: tuple[str, ...] = ()  # of a path's files
+    model_input: Literal["imagenet", "rgb255", "bgr255"] = "imagenet"
+    attributes: bool | None = True  # None: there are none, though nobody asked for that
+    descriptor: Literal["fused", "embedding", "attributes"] = "fused"
+    pooling: Literal["avg", "max", "avg+max"] = "avg"
+
+    @property
+    def blob_keys(self) -> list[str]:
+        """Where `model use` stores the files, for workers on other machines."""
+        return [model_key(f"chosen/{file}") for file in self.file_ids]
+
+
 class EmbeddingSpace(Record, frozen=True):
     """Descriptors can be compared only within one model, kind of descriptor and pooling."""
 
     id: str
     calibration: Calibration
     attribute_names: tuple[str, ...]
-    family: str = ""  # a model and those that replace it; their tracklets are embedded again
+    family: str = ""  # "<model>-<descriptor>-<pooling>", in a space stored without a choice
     attribute_thresholds: tuple[float, ...] = ()  # the probability above which each one is shown
+    choice: ModelChoice | None = None
 
 
 class Spare(Record, frozen=True):

@@ -6,7 +6,7 @@ from streamreid.alerts.events import review
 from streamreid.core.errors import InputError, NotFoundError
 from streamreid.gallery import entries, erasure
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import AuditEntry, model_key
+from streamreid.gallery.records import AuditEntry, ModelChoice, model_key
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking import edits
 from streamreid.linking.undo import undo, undoable
@@ -53,10 +53,12 @@ def carry_out(
             gallery.write("model", model.id, replace(model, added_at=now))
             gallery.unsaved.blobs[model_key(model.id)] = file
             _drop_old_models(gallery)
-        case entries.UseModels(base, models, space):
+        case entries.UseModels(base, models, space) as action:
             if unknown := set(models) - gallery.models.keys():
                 raise NotFoundError(f"no model {min(unknown)} in the gallery")
             gallery.write("promoted", base, models[-MAX_PROMOTED:])
+            if action.choice:
+                _choose(gallery, action.choice, action)
             stale = {space} & gallery.sites.keys()
     entry = AuditEntry(command.time, command.user, command.name, command.detail)
     gallery.write("audit", command.ticket, entry)
@@ -71,6 +73,15 @@ def _add_watch(gallery: Gallery, action: entries.AddWatch, now: float) -> None:
         raise InputError(f"there are already {MAX_WATCHES:,} watches")
     gallery.write("watch", watch.name, watch)
     gallery.unsaved.blobs.update(zip(watch.picture_keys, action.jpegs, strict=True))
+
+
+def _choose(gallery: Gallery, choice: ModelChoice, action: entries.UseModels) -> None:
+    before = {key for each in gallery.choices.values() for key in each.blob_keys}
+    gallery.write("choice", "current", choice)
+    gallery.write("choice", "previous", action.previous)
+    kept = {key for each in gallery.choices.values() for key in each.blob_keys}
+    gallery.unsaved.blobs.update(dict.fromkeys(before - kept))
+    gallery.unsaved.blobs.update(zip(choice.blob_keys, action.files, strict=False))
 
 
 def _drop_old_models(gallery: Gallery) -> None:

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 def begin(gallery: Gallery, entry: Begin) -> None:
     """Store a worker's model, its policy, and the recordings that it starts on."""
     _announce(gallery, entry.space)
+    if entry.space.choice and not gallery.choice:
+        gallery.write("choice", "current", entry.space.choice)
     if entry.policy and entry.policy != gallery.policy:
         gallery.write("policy", "", entry.policy)
     for camera, run in entry.runs.items():

@@ -168,6 +168,8 @@ class Linker:
                     self._matchers.clear()
                 case Embedded():
                     intake.embedded(self.gallery, entry)
+                    if entry.last:
+                        self._learn_again(entry.space.id)
                 case Finish():
                     finished = True
                     self._faults.retire(entry.cameras)
@@ -223,8 +225,11 @@ class Linker:
             return
         settle_holds(self.gallery, before, by_operator=True)
         for space in stale:
-            self._matchers.pop(space, None)
-            self._matcher(space).learn()
+            self._learn_again(space)
+
+    def _learn_again(self, space: str) -> None:
+        self._matchers.pop(space, None)
+        self._matcher(space).learn()
 
     def _reindex(self, but: str | None = None) -> set[str]:
         """Tell the matchers whose tracklets have changed, and return those that changed person."""

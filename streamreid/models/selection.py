@@ -1,98 +1,138 @@
-"""Which appearance model is in use: the configured one, or one promoted over it."""
+"""Which models are in use: the gallery's own, or for a new gallery those of the config."""
 
-from functools import cached_property
+import logging
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from streamreid.appearance.encoder import Encoder, describe_model
-from streamreid.appearance.info import DEFAULT_MODEL
+from streamreid.appearance.encoder import Encoder
 from streamreid.config import Config
-from streamreid.core.calibration import Calibration
 from streamreid.core.errors import ModelError
-from streamreid.core.files import replacing
-from streamreid.core.hashing import file_id
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import EmbeddingSpace, model_key
-from streamreid.models.catalogue import CATALOGUE
-from streamreid.models.download import weights_file
+from streamreid.gallery.records import EmbeddingSpace, ModelChoice
+from streamreid.models import stored
+from streamreid.models.choices import (
+    DEFAULT,
+    NAMES,
+    SHIPPED,
+    chosen_by,
+    differences,
+    ids_of,
+    of_version_1,
+)
+from streamreid.models.networks import Networks
 
-SHIPPED = "shipped"  # whichever model this release has, so that an upgrade keeps the gallery
+log = logging.getLogger(__name__)
 
 
 class Models:
+    """Follows the gallery's records as they are refreshed. Only `locate` and `open` need files."""
+
     def __init__(self, config: Config, gallery: Gallery) -> None:
-        self._config, self._gallery = config, gallery
-        self._file = config.model if isinstance(config.model, Path) else None
-        if self._file and not self._file.is_file():
-            raise ModelError(f"{self._file}: no such model file")
-        self.base = file_id(self._file) if self._file else SHIPPED
+        self._config = config
+        self._gallery = gallery
+        self._for_new_gallery = chosen_by(config)
+        self._remembered: ModelChoice | None = None
 
     @property
-    def promoted(self) -> tuple[str, ...]:
-        return self._gallery.promoted.get(self.base, ())
+    def remembered(self) -> ModelChoice | None:
+        """None until the gallery's first run."""
+        gallery = self._gallery
+        self._remembered = gallery.choice or self._remembered or of_version_1(gallery, self._config)
+        return self._remembered
 
     @property
-    def current(self) -> str | None:
-        """None stands for the configured model."""
-        return self.promoted[-1] if self.promoted else None
+    def current(self) -> Networks:
+        """The models in use."""
+        return self.under(self.remembered or self._for_new_gallery)
 
-    def current_id(self) -> str:
-        return self.current or self.configured_id
+    def under(self, choice: ModelChoice) -> Networks:
+        """The models that would run under a choice."""
+        promoted = self.promotions(choice)
+        return Networks(choice, promoted[-1] if promoted else None)
 
-    @cached_property
-    def configured_id(self) -> str:
-        return describe_model(self._file or DEFAULT_MODEL, self._config.model_input)[1]
+    def promotions(self, choice: ModelChoice) -> tuple[str, ...]:
+        """The models promoted over its appearance model, the running one last."""
+        return self._gallery.promoted.get(Networks(choice).base, ())
 
-    def file(self, model: str | None) -> Path | None:
-        """A stored model is copied into the data folder. None stands for the shipped file."""
-        if model is None:
-            return self._file
-        path = self._config.data_dir / "models" / f"{model}.safetensors"
-        if not path.exists():
-            content = self._gallery.store.blobs([model_key(model)])[0]
-            if content is None:
-                raise ModelError(f"the gallery no longer has model {model}")
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            for old in path.parent.glob("*.safetensors"):
-                if old.stem not in self._gallery.models:
-                    old.unlink(missing_ok=True)
-            with replacing(path, private=True) as partial:
-                partial.write_bytes(content)
-        return path
+    def locate(self) -> Networks:
+        """The models in use, with their files on this machine."""
+        choice = self.remembered
+        if choice is None:
+            self._for_new_gallery = _available(self._config, self._for_new_gallery)
+            return self.with_files(self.current)
+        if choice.attributes and not self._config.attributes:
+            raise ModelError(
+                "the gallery uses an attribute model, and the config says `attributes: false`; "
+                f"`streamreid model use {DEFAULT}` with this config changes the gallery"
+            )
+        networks = self.with_files(self.under(choice))
+        try:
+            networks.fetch()
+        except ModelError as error:
+            raise ModelError(
+                f"the gallery uses {choice.model}, but {error}; provide its files in "
+                "STREAMREID_MODELS, or change the gallery with `streamreid model use`"
+            ) from error
+        if different := differences(self._config, choice):
+            _say_once(
+                f"The gallery keeps its own {' and '.join(different)} ({choice.model}, "
+                f"{choice.descriptor}, {choice.pooling}); `streamreid model use` changes that"
+            )
+        return networks
 
-    def open(self, model: str | None) -> tuple[Encoder, EmbeddingSpace]:
-        config = self._config
-        encoder = open_encoder(config, self.file(model))
-        family = f"{self.base}-{config.descriptor}-{config.pooling}"
-        return encoder, replace(_space(config, encoder), family=family)
+    def open(self) -> tuple[Encoder, EmbeddingSpace]:
+        """The models in use, ready to run."""
+        return self.locate().open(self._config.device)
+
+    def with_files(self, networks: Networks) -> Networks:
+        """Find a user's model, and copy those that the gallery stores into the data folder."""
+        folder = self._config.data_dir / "models"
+        if networks.promoted:
+            file = stored.promoted_file(self._gallery, networks.promoted, folder)
+            networks = replace(networks, promoted_file=file)
+        if networks.choice.model in NAMES or (networks.promoted and not networks.identity):
+            return networks
+        return replace(networks, chosen_file=self._users_file(networks.choice, folder))
+
+    def _users_file(self, choice: ModelChoice, folder: Path) -> Path:
+        for path in (self._config.model, Path(choice.model)):
+            if isinstance(path, Path) and ids_of(path) == choice.file_ids:
+                return path
+        if copy := stored.chosen_file(self._gallery, choice, folder):
+            return copy
+        moved = f"{choice.model}, which has gone or changed" if choice.model else "a model file"
+        raise ModelError(
+            f"the gallery was made with {moved}; give that file with --model, "
+            "or change the gallery with `streamreid model use`"
+        )
+
+
+def networks_for(config: Config) -> Networks:
+    """The models that a new gallery would get."""
+    return Networks(_available(config, chosen_by(config)))
 
 
 def open_model(config: Config) -> tuple[Encoder, EmbeddingSpace]:
-    """The model that a new gallery would get."""
-    encoder = open_encoder(config)
-    return encoder, _space(config, encoder)
+    """The models that a new gallery would get, ready to run."""
+    return networks_for(config).open(config.device)
 
 
-def _space(config: Config, encoder: Encoder) -> EmbeddingSpace:
-    name = f"{encoder.model_id}-{config.descriptor}-{config.pooling}"
-    calibration = encoder.info.calibrations.get(config.descriptor)
-    if encoder.identity:
-        name += f"+{encoder.identity.model_id}"
-        calibration = CATALOGUE[str(config.model)].with_attributes
-    return EmbeddingSpace(
-        name,
-        calibration or Calibration(),
-        encoder.info.architecture.attributes,
-        attribute_thresholds=encoder.info.attribute_thresholds,
-    )
+def _available(config: Config, choice: ModelChoice) -> ModelChoice:
+    """Only the default has a stand-in: a model that was asked for is had, or it is an error."""
+    try:
+        Networks(choice).fetch()
+    except ModelError as error:
+        if config.model or not config.attributes:
+            raise
+        _say_once(
+            f"Using the shipped model, which is less accurate than {DEFAULT}: {error}. "
+            f"`streamreid model use {DEFAULT}` changes a gallery over later"
+        )
+        return chosen_by(config.model_copy(update={"model": SHIPPED}))
+    return choice
 
 
-def open_encoder(config: Config, file: Path | None = None) -> Encoder:
-    identity = None
-    if isinstance(config.model, Path):
-        file = file or config.model
-    elif config.model in CATALOGUE:
-        device = "openvino" if config.device in ("openvino", "torch") else "openvino-int8"
-        identity = Encoder(weights_file(config.model), device, style=CATALOGUE[config.model].style)
-    return Encoder(file, config.device, config.descriptor, config.model_input, identity)
+@cache
+def _say_once(warning: str) -> None:
+    log.warning("%s", warning)

@@ -122,6 +122,7 @@ class TrackletBuilder:
     def change_space(self, space: str, encoder: Encoder) -> None:
         """Describe the looks so far again, from their crops."""
         self._space = space
+        self._pooling = encoder.pooling
         self._needs_identity = encoder.identity is not None
         for draft in filter(lambda draft: draft.looks, self._drafts.values()):
             described = zip(

@@ -54,7 +54,7 @@ class LiveWorker(Worker):
         self._cameras, self._overload = dict(self._config.cameras), Overload()
         self._relay = Relay(self._publisher, self.states)
         self._maintenance = Maintenance(
-            self._config, self._publisher.linker, self._model, self._encoder, self._space
+            self._config, self._publisher.linker, self._encoder, self._space
         )
         try:
             super().work(duration_s, stop, progress)

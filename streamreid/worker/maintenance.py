@@ -27,20 +27,20 @@ log = logging.getLogger(__name__)
 
 
 class Maintenance:
-    """`ready` gets each newly promoted model, compiled, for the worker to change over to."""
+    """`ready` gets each new model, compiled, for the worker to change over to."""
 
     def __init__(
         self,
         config: Config,
         linker: Linker,
-        model: str | None,
         encoder: Encoder,
         space: EmbeddingSpace,
     ) -> None:
         self.ready: queue.SimpleQueue[tuple[Encoder, EmbeddingSpace]] = queue.SimpleQueue()
         self._config, self._linker, self._gallery = config, linker, linker.gallery
-        self._models, self._model = Models(config, self._gallery), model
-        self._reembedder = Reembedder(self._gallery, encoder, space, config.pooling)
+        self._models = Models(config, self._gallery)
+        self._space = space
+        self._reembedder = Reembedder(self._gallery, encoder, space)
         self._backlog: Iterable[Embedded] = ()
         self._scan_at = self._adapt_at = 0.0
         self._adapting: subprocess.Popen[bytes] | None = None
@@ -73,17 +73,20 @@ class Maintenance:
                 rest_s = RETRY_S
 
     def _follow_promotions(self) -> None:
-        version, model = self._gallery.version, self._models.current
-        if model != self._model and None not in (version, self._gallery.version):
-            encoder, space = self._models.open(model)
+        version = self._gallery.version
+        changed = self._gallery.choice and self._models.current.space_id != self._space.id
+        if changed and None not in (version, self._gallery.version):
+            encoder, space = self._models.open()
             encoder.warm_up()
-            self._reembedder = Reembedder(self._gallery, encoder, space, self._config.pooling)
+            self._reembedder = Reembedder(self._gallery, encoder, space)
             self._send(self._reembedder.watches())
             window_s = self._config.policy(self._gallery.policy).window_s
             self._send(self._reembedder.tracklets(window_s))
             self.ready.put((encoder, space))
-            self._model, self._backlog, self._scan_at = model, (), time.monotonic() + 2
-            log.info("Changing over to model %s", encoder.model_id)
+            self._space = space
+            self._backlog = ()
+            self._scan_at = time.monotonic() + 2
+            log.info("Changing over to model %s", space.id)
 
     def _embed_some(self) -> float:
         """Returns how long to rest."""
@@ -111,7 +114,9 @@ class Maintenance:
 
 def _start_adapting(config: Config) -> subprocess.Popen[bytes]:
     """It gets only the processor time that the cameras leave."""
-    settings = config.model_dump_json(exclude={"cameras", "redis", "alerts", "server"})
+    settings = config.model_dump_json(
+        exclude={"cameras", "redis", "alerts", "server"}, exclude_unset=True
+    )
     process = subprocess.Popen(
         [sys.executable, "-m", "streamreid", "adapt", "--unattended"],
         stdin=subprocess.PIPE,

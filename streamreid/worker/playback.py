@@ -12,14 +12,13 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from streamreid.config import Config
 from streamreid.core.errors import StreamReidError
 from streamreid.models.detectors import open_detector
-from streamreid.models.selection import open_encoder
+from streamreid.models.networks import Networks
 from streamreid.worker.feeds import RecordedFeed, open_recordings
 from streamreid.worker.perception import FrameResult, Perception
 from streamreid.worker.read_ahead import ReadAhead
@@ -29,8 +28,9 @@ RESULTS_AT_ONCE, MESSAGES_AHEAD = 8, 12
 
 
 class Playback:
-    def __init__(self, config: Config, feed: RecordedFeed, model: Path | None) -> None:
-        self._feed, encoder = feed, open_encoder(config, model)
+    def __init__(self, config: Config, feed: RecordedFeed, networks: Networks) -> None:
+        self._feed = feed
+        encoder, _ = networks.open(config.device)
         detector = open_detector(config.detector, config.device, config.detector_size)
         self.detector_name = detector.name
         self._perception = Perception(detector, encoder)
@@ -59,7 +59,7 @@ class SharedPlayback:
     """Each process plays some of the recordings. The feed's own readers only keep the counts."""
 
     def __init__(
-        self, config: Config, feed: RecordedFeed, model: Path | None, shares: list[Share]
+        self, config: Config, feed: RecordedFeed, networks: Networks, shares: list[Share]
     ) -> None:
         self._readers, self._ahead = feed.readers, ReadAhead(MESSAGES_AHEAD)
         self._pipes: list[Connection] = []
@@ -71,7 +71,7 @@ class SharedPlayback:
             own = config.model_copy(update={"cameras": {n: config.cameras[n] for n in starts}})
             ours, theirs = context.Pipe()
             with theirs:
-                arguments = theirs, share, own, starts, model
+                arguments = theirs, share, own, starts, networks
                 process = context.Process(target=_serve, args=arguments, daemon=True)
                 process.start()
             self._pipes.append(ours)
@@ -124,7 +124,7 @@ def _receive(pipe: Connection) -> Any:
 
 
 def _serve(
-    pipe: Connection, share: Share, config: Config, starts: dict[str, float], model: Path | None
+    pipe: Connection, share: Share, config: Config, starts: dict[str, float], networks: Networks
 ) -> None:
     os.environ.update(share)
     become_child()
@@ -140,7 +140,7 @@ def _serve(
             feed = open_recordings(config)
             for name, start in starts.items():
                 feed.readers[name].start = start
-            with closing(Playback(config, feed, model)) as playback:
+            with closing(Playback(config, feed, networks)) as playback:
                 send(playback.detector_name)
                 results, spent = playback.results(pipe.recv()), time.process_time()
                 while some := list(map(_light, itertools.islice(results, RESULTS_AT_ONCE))):

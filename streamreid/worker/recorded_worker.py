@@ -43,11 +43,11 @@ class RecordedWorker(Worker):
         set_starts(feed.readers, config.cameras, gallery, gallery.store.time())
         config = config.model_copy(update={"detector": choose_detector(config.detector)})
         # Two processes beat two threads even on two cores, and memory is not tied up for long.
-        parts, model = shares(config, at_least=2) if spread else [], self._models.file(self._model)
+        parts = shares(config, at_least=2) if spread else []
         self._playback = (
-            SharedPlayback(config, feed, model, parts)
+            SharedPlayback(config, feed, self._networks, parts)
             if len(parts) > 1
-            else Playback(config, feed, model)
+            else Playback(config, feed, self._networks)
         )
         how = version("streamreid"), resolve_device(config.device), self._playback.detector_name
         method = *how, config.detector_size, config.rate_hz, self._space.id

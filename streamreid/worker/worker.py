@@ -36,9 +36,8 @@ class Worker(ABC):
     def __init__(self, config: Config, gallery: Gallery, folder: Path | None, video: bool) -> None:
         self.gallery, self.states = gallery, dict[str, CameraState]()
         self._config, self._folder, self._video = config, folder, video
-        self._models = Models(config, gallery)
-        self._model = self._models.current
-        self._encoder, self._space = self._models.open(self._model)
+        self._networks = Models(config, gallery).locate()
+        self._encoder, self._space = self._networks.open(config.device)
         self._linked_at = self._clock = self._shown_at = self._sent_at = -math.inf
 
     @property
@@ -47,7 +46,7 @@ class Worker(ABC):
 
     def connect(self, spool: Spool) -> None:
         gallery, config = self.gallery, self._config
-        reembedder = Reembedder(gallery, self._encoder, self._space, config.pooling)
+        reembedder = Reembedder(gallery, self._encoder, self._space)
         policy = config.policy(gallery.policy)
         for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
             for entry in entries:
@@ -84,7 +83,7 @@ class Worker(ABC):
 
     def _add_state(self, reader: Recording | LiveCamera, run: str) -> CameraState:
         name, config = reader.camera, self._config
-        builder = TrackletBuilder(name, run, self._space.id, config.pooling, config.harvests)
+        builder = TrackletBuilder(name, run, self._space.id, self._encoder.pooling, config.harvests)
         state = self.states[name] = CameraState(reader, builder, self.gallery)
         if self._folder:
             recorded = isinstance(reader, Recording)

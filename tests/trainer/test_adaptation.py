@@ -126,9 +126,7 @@ def test_one_worker_adapts_in_each_period(tmp_path):
     started = []
     for _ in range(2):  # the second is the same worker after a restart, or another one
         gallery = stored(config)
-        maintenance = Maintenance(
-            config, Linker(gallery), None, *Models(config, gallery).open(None)
-        )
+        maintenance = Maintenance(config, Linker(gallery), *Models(config, gallery).open())
         wait_for(lambda maintenance=maintenance: maintenance._adapt_at)
         maintenance.close()
         started.append(maintenance._adapting is not None)

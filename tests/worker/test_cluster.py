@@ -93,7 +93,14 @@ main()
 
 def test_run_reaches_only_its_cameras_and_its_store(site, media_server, redis_server, tmp_path):
     """Outside pytest and CI, where several libraries would otherwise report their use."""
-    kept = ("PATH", "HOME", "STREAMREID_DATA", "STREAMREID_CACHE", "PYTHONPATH")
+    kept = (
+        "PATH",
+        "HOME",
+        "STREAMREID_DATA",
+        "STREAMREID_CACHE",
+        "STREAMREID_MODELS",
+        "PYTHONPATH",
+    )
     plain = {name: os.environ[name] for name in kept if name in os.environ}
     arguments = "run", "--config", site[0], "--out", tmp_path / "out", "--duration", "3"
     command = [sys.executable, "-c", AUDITED_RUN, *arguments]

@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from streamreid import Config, InputError, Lookup, ModelError, run
+from streamreid import Config, InputError, Lookup, run
 from streamreid.appearance.crops import cut
 from streamreid.core.observations import CropFeatures, Observation, TrackerStep
 from streamreid.demo.figures import Outfit
@@ -95,8 +95,8 @@ def test_search_by_picture_person_and_attributes(finished, scene_dir):
         assert not lookup.search(person=ids[1], since=best.person.last_seen + 3600)
         with pytest.raises(InputError, match="backpack"):
             lookup.search(attributes=["bakpack"])
-    with pytest.raises(ModelError, match="another model"):
-        Lookup(config.model_copy(update={"descriptor": "embedding"})).search([picture])
+    with Lookup(config.model_copy(update={"descriptor": "embedding"})) as lookup:
+        assert lookup.search([cut(picture, boxes[1])])[0] == best  # the gallery keeps its own
 
 
 def test_starts_place_recordings_in_time(yolo, scene_dir):
