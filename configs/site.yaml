@@ -25,7 +25,9 @@ detector_size: 640      # the longest side that the detector sees; raise it for 
 rate_hz: 5              # frames analysed a second, per camera
 # processes: 4          # that share the cameras; default one for each GPU or two cores
 
-# model: mine.safetensors   # or .onnx, or OpenVINO .xml; default: the shipped model
+# These five are for a new gallery, and for `streamreid model use`.
+# model: intel-0277     # or intel-0288, shipped, or a .safetensors, .onnx or OpenVINO .xml file
+attributes: true        # false leaves out the shipped model, which is for research use only
 model_input: imagenet   # what an ONNX or OpenVINO model takes: imagenet, rgb255 or bgr255
 descriptor: fused       # or embedding, attributes
 pooling: avg            # or max, avg+max

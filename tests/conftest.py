@@ -12,16 +12,18 @@ from tests.linking.world import World
 from tests.servers import Broker, MediaServer, RedisServer, WebhookServer
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+OWN_MODELS = os.environ.get("STREAMREID_MODELS", "")
 
 
 def pytest_configure(config):
     """With `STREAMREID_MODELS` set, no test and no process that one starts tries a maker's address.
 
-    The folder holds the weights of ../shared. Without those, the shipped model serves.
+    It has the weights of ../shared, or the developer's. With neither, the shipped model serves.
     """
     folder = Path(tempfile.mkdtemp(prefix="streamreid-models-"))
     config.add_cleanup(lambda: shutil.rmtree(folder))
-    for file in (SHARED / "weights").rglob("*.*"):
+    source = Path(OWN_MODELS) if OWN_MODELS and not SHARED.is_dir() else SHARED / "weights"
+    for file in source.absolute().rglob("*.*"):
         (folder / file.name).symlink_to(file)
     os.environ["STREAMREID_MODELS"] = str(folder)
 
@@ -46,7 +48,9 @@ def yolo():
     if SHARED.is_dir():
         return str(SHARED / "weights" / "yolo26n.pt")
     try:
-        return str(weights_file("yolo26n.pt"))
+        with pytest.MonkeyPatch.context() as patch:  # for this one file, the download is allowed
+            patch.setenv("STREAMREID_MODELS", OWN_MODELS)
+            return str(weights_file("yolo26n.pt"))
     except ModelError as error:
         pytest.skip(str(error))
 

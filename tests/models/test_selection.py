@@ -43,7 +43,7 @@ def clips(tmp_path_factory):
 
 
 @pytest.fixture
-def record(yolo, clips):
+def record(shared, yolo, clips):
     """Run one camera's clip into the default gallery."""
 
     def record(camera="entrance", out=None, **settings):
