@@ -59,17 +59,18 @@ def run(
             spread=spread,
         )
     with (
-        Lookup(config) as lookup,
         output_aside(),
         ray_launchers(ray, config) if ray else nullcontext(local) as launchers,
     ):
-        began, since = time.perf_counter(), lookup.store.time()
+        began = time.perf_counter()
         parts = supervise(config, launchers, duration_s, stop, progress, new_cameras)
+        with Lookup(config) as lookup:
+            people = lookup.people(since=lookup.store.time() - (time.perf_counter() - began))
         startup_s = min((part.startup_seconds for part in parts), default=0.0)
         return Summary(
             seconds=time.perf_counter() - began - startup_s,
             cpu_seconds=sum(part.cpu_seconds for part in parts),
             startup_seconds=startup_s,
-            people=len(lookup.people(since=since)),
+            people=len(people),
             cameras={name: totals for part in parts for name, totals in part.cameras.items()},
         )

@@ -26,6 +26,10 @@ class StoreError(StreamReidError):
     """The gallery's store cannot be reached or used."""
 
 
+class StoreDownError(StoreError):
+    """The store does not answer. Unlike a wrong password, this may pass."""
+
+
 class StoreFullError(StoreError):
     """The store's disk or memory is full."""
 

@@ -12,7 +12,13 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AskError, ClusterCrossSlotError, ClusterDownError
 from redis.retry import Retry
 
-from streamreid.core.errors import LeaseLostError, StoreError, StoreFullError, first_line
+from streamreid.core.errors import (
+    LeaseLostError,
+    StoreDownError,
+    StoreError,
+    StoreFullError,
+    first_line,
+)
 from streamreid.store.interface import JOURNAL_COMMITS, LINKER, Changes, Events, Writes
 
 LOG, RECORDS, BLOBS, JOURNAL, VERSION, LEASE, EVENTS = KEYS = [
@@ -70,7 +76,7 @@ return 1
 class RedisStore:
     """A `Store` on one Redis server."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, may_be_down: bool = False) -> None:
         scheme, _, rest = url.rpartition("://")
         login, at, location = rest.rpartition("@")
         self.label = f"Redis at {location.partition('?')[0]}"
@@ -89,8 +95,12 @@ class RedisStore:
         self._commit = self._redis.register_script(ESSENTIAL + COMMIT)
         self._post = self._redis.register_script(ESSENTIAL + POST)
         self._take_lease = self._redis.register_script(ESSENTIAL + TAKE_LEASE)
-        with self._reaching():
-            self._redis.exists(*KEYS)  # a cluster refuses this, as it would every commit
+        try:
+            with self._reaching():
+                self._redis.exists(*KEYS)  # a cluster refuses this, as it would every commit
+        except StoreDownError:
+            if not may_be_down:
+                raise
 
     def append(self, entries: Sequence[bytes], essential: bool = False) -> str:
         script = self._append_essential if essential else self._append
@@ -228,4 +238,11 @@ class RedisStore:
         except redis.RedisError as error:
             if re.search("No space left|unable to persist", str(error)):
                 raise StoreFullError(f"{self.label}: its disk is full, or failing") from None
-            raise StoreError(f"{self.label}: {first_line(error).rstrip('.')}") from None
+            failure = StoreDownError if _may_pass(error) else StoreError
+            raise failure(f"{self.label}: {first_line(error).rstrip('.')}") from None
+
+
+def _may_pass(error: redis.RedisError) -> bool:
+    """The library reports a wrong password or certificate as a failed connection too."""
+    refused = isinstance(error, redis.AuthenticationError) or "certificate" in str(error)
+    return isinstance(error, redis.ConnectionError | redis.TimeoutError) and not refused

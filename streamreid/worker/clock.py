@@ -1,7 +1,9 @@
 """One time for all workers: the store's, whatever this machine's clock says or does."""
 
 import time
+from contextlib import suppress
 
+from streamreid.core.errors import StoreDownError
 from streamreid.store import Store
 
 STEP_S = 1.0  # a larger change of the store's clock is a step, not drift
@@ -14,7 +16,10 @@ class Clock:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.offset, self.steps = store.time() - time.monotonic(), 0
+        self.offset = time.time() - time.monotonic()
+        with suppress(StoreDownError):  # this machine's clock serves until the store is back
+            self.offset = store.time() - time.monotonic()
+        self.steps = 0
         self._trusted_from = 0.0
 
     def now(self) -> float:

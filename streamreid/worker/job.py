@@ -10,6 +10,7 @@ from pathlib import Path
 
 from streamreid.alerts.dispatcher import deliveries
 from streamreid.config import Config
+from streamreid.core.errors import StoreDownError
 from streamreid.core.hashing import text_id
 from streamreid.gallery.gallery import Gallery
 from streamreid.output.annotate import annotate_recording
@@ -18,6 +19,7 @@ from streamreid.store import open_store
 from streamreid.store.spool import Spool
 from streamreid.video.recording import Recording
 from streamreid.worker.feeds import LiveFeed, open_feed
+from streamreid.worker.last_models import keep_models, recall_models
 from streamreid.worker.live_worker import LiveWorker, NewCameras
 from streamreid.worker.recorded_worker import RecordedWorker
 from streamreid.worker.worker import Progress, Worker
@@ -41,23 +43,36 @@ def run_here(
     folder = None if out is None else Path(out)
     feed = open_feed(config)
     with ExitStack() as stack:
-        store = stack.enter_context(closing(open_store(config.data_dir, config.redis_url)))
+        live = isinstance(feed, LiveFeed)  # what a camera shows cannot wait for the store
+        store = stack.enter_context(closing(open_store(config.data_dir, config.redis_url, live)))
         spool_path = config.data_dir / f"spool-{text_id(store.label)}.sqlite"
         spool = stack.enter_context(closing(Spool(spool_path)))
-        for risk in store.risks():
-            log.warning("%s %s", store.label, risk)
-        (gallery := Gallery(store)).refresh()
+        gallery = Gallery(store)
+        models_path = spool_path.with_suffix(".models")
+        try:
+            gallery.refresh()
+        except StoreDownError:
+            if not live:
+                raise
+            recall_models(gallery, models_path)
+        stack.callback(keep_models, gallery, models_path)
+
+        def on_contact() -> None:
+            for risk in store.risks():
+                log.warning("%s %s", store.label, risk)
+            keep_models(gallery, models_path)
+            stack.enter_context(deliveries(gallery, config.alerts))
+
         if folder:
             folder.mkdir(0o700, parents=True, exist_ok=True)
             (folder / "live").mkdir(0o700, exist_ok=True)
-        stack.enter_context(deliveries(gallery, config.alerts))
         worker = (
             LiveWorker(config, feed, gallery, folder, video, new_cameras)
             if isinstance(feed, LiveFeed)
             else RecordedWorker(config, feed, gallery, folder, video, spread)
         )
         stack.callback(worker.close)
-        worker.connect(spool)
+        worker.connect(spool, on_contact)
         started, cpu_started = time.perf_counter(), time.process_time()
         worker.work(duration_s, stop, progress)
         summary = Summary(

@@ -2,13 +2,13 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from msgspec import Raw
 from msgspec.structs import replace
 
-from streamreid.core.errors import StoreError, StoreFullError
+from streamreid.core.errors import StoreDownError, StoreError, StoreFullError
 from streamreid.gallery.entries import Begin, Finish, Problem, Reanalysis, Update
 from streamreid.gallery.records import EmbeddingSpace, decode, encode
 from streamreid.linking.linker import ENTRIES_AT_ONCE, LEASE_S, Linker
@@ -22,9 +22,19 @@ log = logging.getLogger(__name__)
 
 
 class Publisher:
-    """While the store is away, each tracklet's latest update waits in the spool."""
+    """While the store is away, each tracklet's latest update waits in the spool.
 
-    def __init__(self, linker: Linker, begin: Begin, spool: Spool | None = None) -> None:
+    `prepare` is called when the store first answers, before anything is sent. It may read the
+    gallery, and returns `begin` as it is to be stored.
+    """
+
+    def __init__(
+        self,
+        linker: Linker,
+        begin: Begin,
+        spool: Spool | None = None,
+        prepare: Callable[[Begin], Begin] = lambda begin: begin,
+    ) -> None:
         self.linker = linker
         self._store = linker.gallery.store
         self._spool = spool
@@ -34,7 +44,9 @@ class Publisher:
         self._waiting: dict[str, Update] = {}
         self._retry_at: float | None = None
         self._full = False
-        self._store.append([encode(begin)], essential=True)
+        self._problem = ""
+        self._unsent_begin: Begin | None = begin
+        self._prepare = prepare
         self.send([])
 
     @property
@@ -67,8 +79,11 @@ class Publisher:
             self._go_on_while_full(error)
             self._retry_at = time.monotonic() + RETRY_S
         except StoreError as error:
-            if self.connected:
+            # An outage has many messages; but a store that is back may refuse the password.
+            problem = "down" if isinstance(error, StoreDownError) else str(error)
+            if self.connected or problem != self._problem:
                 log.warning("%s; keeping tracklets until it is back", error)
+            self._problem = problem
             self._full = False
             self._retry_at = time.monotonic() + RETRY_S
         self._set_aside()
@@ -114,6 +129,9 @@ class Publisher:
 
     def _deliver(self) -> None:
         self.clock.synchronise()
+        if self._unsent_begin:
+            self._store.append([encode(self._prepare(self._unsent_begin))], essential=True)
+            self._unsent_begin = None
         while self.spooled and self._spool:
             if spooled := self._spool.oldest(ENTRIES_AT_ONCE // 4):
                 self._store.append([entry for row in spooled.values() for entry in _unpack(row)])

@@ -1,13 +1,18 @@
 """One process's share of the main job: what workers for recordings and live cameras both do."""
 
+import functools
 import math
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from streamreid.config import Config
+from streamreid.core.errors import StoreFullError
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import encode
@@ -44,15 +49,24 @@ class Worker(ABC):
     def cpu_seconds_elsewhere(self) -> float:
         return 0.0
 
-    def connect(self, spool: Spool) -> None:
-        gallery, config = self.gallery, self._config
-        reembedder = Reembedder(gallery, self._encoder, self._space)
-        policy = config.policy(gallery.policy)
-        for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
-            for entry in entries:
-                gallery.store.append([encode(entry)])
-        begin = self._with_recordings(Begin(self._space, policy=policy))
-        self._publisher = Publisher(Linker(gallery), begin, spool)
+    def connect(self, spool: Spool, on_contact: Callable[[], None]) -> None:
+        """`on_contact` is called once, with the gallery read, when the store first answers."""
+        gallery = self.gallery
+        once = functools.cache(on_contact)
+
+        def prepare(begin: Begin) -> Begin:
+            gallery.refresh()
+            once()
+            reembedder = Reembedder(gallery, self._encoder, self._space)
+            policy = self._config.policy(gallery.policy)
+            with suppress(StoreFullError):
+                for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
+                    for entry in entries:
+                        gallery.store.append([encode(entry)])
+            return replace(begin, policy=policy)
+
+        begin = self._with_recordings(Begin(self._space))
+        self._publisher = Publisher(Linker(gallery), begin, spool, prepare)
 
     def work(self, duration_s: float | None, stop: threading.Event, progress: Progress) -> None:
         try:

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from streamreid import Config, Lookup, StoreError
+from streamreid import Config, Lookup, Operator, StoreError, run
 from streamreid.demo.scene import demo_scene
 from streamreid.gallery.entries import Begin, Split, Update
 from streamreid.gallery.gallery import Gallery
@@ -203,3 +203,37 @@ def test_two_workers_for_one_camera_double_nobody(yolo, media_server, one_person
             first.close()
             wait_for(lambda: len(tracklets()) == 2)
     assert list(stored(config).members) == [1]
+
+
+def test_worker_starts_while_redis_is_down_and_spools(
+    yolo, media_server, redis_server, one_person, webhook, caplog
+):
+    def spooled():
+        return sum(Spool(path).count() for path in config.data_dir.glob("spool-*.sqlite"))
+
+    site = {"cameras": {"hall": media_server.url("hall")}, "detector": yolo}
+    site["redis"] = redis_server.url
+    with running(Config(**site, model="shipped", retention="90d")):
+        pass
+    config = Config(**site, alerts={"webhooks": [webhook.settings]})
+    with Operator(config) as operator:
+        operator.add_watch("red", attributes=["red top"])
+    redis_server.stop()
+    with running(config):
+        stop_camera = media_server.publish("hall", one_person)
+        wait_for(spooled)
+        time.sleep(2)
+        stop_camera()
+        redis_server.start()
+        wait_for(lambda: any(event["watch"] == "red" for event in webhook.events))
+    gallery = stored(config)
+    assert (list(gallery.members), spooled()) == ([1], 0)
+    assert [site.space.choice.model for site in gallery.sites.values()] == ["shipped"]
+    assert gallery.policy.retention_s == 90 * 86400
+    assert "keeping tracklets until it is back" in caplog.text
+
+
+def test_wrong_password_still_stops_a_live_run(redis_server, media_server):
+    wrong = redis_server.url.replace("s3", "s4")
+    with pytest.raises(StoreError, match="password"):
+        run(Config(cameras={"hall": media_server.url("hall")}, redis=wrong))
