@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 
 
@@ -46,3 +47,20 @@ def moving_square(count=20, size_hw=(96, 128)):
         left = 2 * index % (size_hw[1] - 30)
         picture[10:40, left : left + 30] = 230
     return pictures
+
+
+def fidgeting(picture, count):
+    """Frames in which the people of a picture stay in place, but unlike posters keep stirring."""
+    rows, columns = np.indices(picture.shape[:2], np.float32)
+    size = len(picture) / 360
+    poses = [
+        cv2.remap(
+            picture,
+            columns + 3 * size * np.sin(rows / (10 * size) + phase),
+            rows,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        for phase in np.linspace(0, 2 * np.pi, 7, endpoint=False).tolist()
+    ]
+    return [poses[number % len(poses)] for number in range(count)]

@@ -14,7 +14,7 @@ import pytest
 
 from streamreid import Config, Lookup
 from streamreid.demo.scene import demo_scene
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
 from tests.servers import cli, start_cli, wait_for
 from tests.worker.live import stored
 
@@ -24,7 +24,7 @@ NAMES = ["north", "south"]
 @pytest.fixture
 def site(yolo, media_server, redis_server, tmp_path):
     picture, _ = list(demo_scene().frames("entrance"))[30]
-    media_server.publish("hall", write_clip(tmp_path / "one.mp4", [picture] * 1500, fps=5))
+    media_server.publish("hall", write_clip(tmp_path / "one.mp4", fidgeting(picture, 1500), fps=5))
     cameras = dict.fromkeys(NAMES, media_server.url("hall"))
     settings = {"cameras": cameras, "detector": yolo, "redis": redis_server.url, "processes": 2}
     (tmp_path / "site.yaml").write_text(json.dumps(settings))

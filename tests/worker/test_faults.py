@@ -24,7 +24,7 @@ from streamreid.video.freezing import Freezing
 from streamreid.worker.clock import Clock
 from streamreid.worker.overload import Overload
 from streamreid.worker.publisher import Publisher
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
 from tests.linking.world import SPACE, World
 from tests.servers import cli_json, start_cli, wait_for
 from tests.worker.live import running, stored
@@ -33,7 +33,7 @@ from tests.worker.live import running, stored
 @pytest.fixture(scope="module")
 def one_person(tmp_path_factory):
     picture, _ = list(demo_scene().frames("entrance"))[30]
-    return write_clip(tmp_path_factory.mktemp("clip") / "one.mp4", [picture] * 750, fps=5)
+    return write_clip(tmp_path_factory.mktemp("clip") / "one.mp4", fidgeting(picture, 750), fps=5)
 
 
 def test_spooled_updates_outlive_their_worker(tmp_path, redis_server):

@@ -10,7 +10,7 @@ from streamreid import Config, Lookup
 from streamreid.demo.scene import Scene, Walk, demo_scene
 from streamreid.tracking.mot_files import read_rows
 from streamreid.video.recording import Recording
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
 from tests.linking.world import World
 from tests.servers import cli, cli_json, free_port, start_cli, wait_for
 from tests.web.site import token
@@ -54,7 +54,7 @@ def test_standby_links_on_when_the_linker_is_killed(yolo, media_server, redis_se
         return worker
 
     picture, _ = list(demo_scene().frames("entrance"))[30]
-    clip = write_clip(tmp_path / "one.mp4", [picture] * 750, fps=5)
+    clip = write_clip(tmp_path / "one.mp4", fidgeting(picture, 750), fps=5)
     config, workers = Config(redis=redis_server.url), [start("first")]
     try:
         cli_json("watch", "add", "red", "--attributes", "red top", "--redis", redis_server.url)
@@ -106,7 +106,7 @@ def test_killed_playback_leaves_no_process_and_a_second_run_doubles_nothing(
 
 def test_killed_live_run_leaves_private_tracks_and_a_video_that_plays(yolo, media_server, tmp_path):
     picture, _ = list(demo_scene().frames("entrance"))[30]
-    clip = write_clip(tmp_path / "one.mp4", [picture] * 750, fps=5)
+    clip = write_clip(tmp_path / "one.mp4", fidgeting(picture, 750), fps=5)
     out = tmp_path / "out"
     source = f"hall={media_server.url('hall')}"
     worker = start_cli("run", source, "--detector", yolo, "--out", out, "--video", umask=0o022)

@@ -14,7 +14,7 @@ from streamreid.demo.scene import Scene, Walk
 from streamreid.tracking.mot_files import corners, read_rows
 from streamreid.video.pictures import to_jpeg
 from streamreid.video.recording import Recording
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
 from tests.servers import wait_for
 from tests.web.site import served, signed_in, token
 from tests.worker.live import running, stored
@@ -65,7 +65,7 @@ def test_promote_and_roll_back_under_two_running_cameras(
     def standing(camera, *people):
         walks = tuple(Walk(who, camera, 0, leftward=bool(n)) for n, who in enumerate(people))
         picture, boxes = list(Scene(walks).frames(camera))[12]
-        return write_clip(tmp_path / f"{camera}.mp4", [picture] * 1500, fps=5), cut(
+        return write_clip(tmp_path / f"{camera}.mp4", fidgeting(picture, 1500), fps=5), cut(
             picture, boxes[1]
         )
 

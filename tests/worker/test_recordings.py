@@ -15,7 +15,8 @@ from streamreid.demo.scene import Scene, Walk, demo_scene
 from streamreid.tracking.mot_files import read_rows
 from streamreid.tracking.tracklets import TrackletBuilder
 from streamreid.video.recording import Recording
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
+from tests.worker.live import stored
 from trainer.evaluation.tracks import score_run
 
 
@@ -145,13 +146,29 @@ def test_person_who_stands_still_stays_tracked(yolo, tmp_path):
     picture, _ = list(demo_scene().frames("entrance"))[30]
     run(
         Config(
-            cameras={"hall": write_clip(tmp_path / "still.mp4", [picture] * 150, fps=5)},
+            cameras={
+                "hall": write_clip(
+                    tmp_path / "still.mp4", fidgeting(picture, 5) + [picture] * 145, fps=5
+                )
+            },
             detector=yolo,
         ),
         tmp_path,
     )
     rows = read_rows(tmp_path / "hall.txt")
     assert (len(rows), set(rows[:, 1])) == (150, {1})
+
+
+def test_poster_is_flagged_and_someone_who_only_stirs_is_not(yolo, tmp_path):
+    picture, _ = list(demo_scene().frames("entrance"))[30]
+    cameras = {
+        "wall": write_clip(tmp_path / "wall.mp4", [picture] * 25, fps=5),
+        "desk": write_clip(tmp_path / "desk.mp4", fidgeting(picture, 25), fps=5),
+    }
+    config = Config(cameras=cameras, detector=yolo)
+    run(config)
+    flags = sorted((t.camera, t.inanimate) for t in stored(config).tracklets.values())
+    assert flags == [("desk", False), ("wall", True)]
 
 
 def test_an_hour_in_view_takes_bounded_memory():

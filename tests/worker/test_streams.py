@@ -16,7 +16,7 @@ from streamreid.gallery.gallery import Gallery
 from streamreid.store import open_store
 from streamreid.tracking.mot_files import corners, read_rows
 from streamreid.video.recording import Recording
-from tests.clips import write_clip
+from tests.clips import fidgeting, write_clip
 from tests.servers import CAMERA_PASSWORD, REDIS_PASSWORD, cli, cli_json, start_cli, wait_for
 
 
@@ -67,8 +67,8 @@ def test_run_outlives_a_dead_camera_a_new_size_and_a_redis_restart(
     yolo, media_server, redis_server, tmp_path
 ):
     picture, _ = list(demo_scene().frames("entrance"))[30]
-    small = write_clip(tmp_path / "small.mp4", [picture] * 600)
-    large = write_clip(tmp_path / "large.mp4", [picture.repeat(2, 0).repeat(2, 1)] * 300)
+    small = write_clip(tmp_path / "small.mp4", fidgeting(picture, 600))
+    large = write_clip(tmp_path / "large.mp4", fidgeting(picture.repeat(2, 0).repeat(2, 1), 300))
     cameras = {name: media_server.url(name) for name in ("hall", "dead")}
     stop, latest, summaries = threading.Event(), {}, []
 
