@@ -9,7 +9,9 @@ from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, Tracklet, pack
 from streamreid.gallery.site import SITE_WIDE, Site
 
-SIZE, CAMERAS, VISITS = 256, 16, 4
+SIZE = 512  # of the default model's descriptors
+CAMERAS = 16
+VISITS = 4
 AT_ONCE = 5000  # people
 
 

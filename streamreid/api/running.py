@@ -2,14 +2,15 @@
 
 import threading
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from streamreid.api.lookup import Lookup
 from streamreid.cluster.launchers import local_launchers, output_aside, ray_launchers
 from streamreid.cluster.supervisor import supervise
 from streamreid.config import Config
-from streamreid.core.errors import InputError
+from streamreid.core.errors import InputError, StoreDownError
+from streamreid.models.choices import SHIPPED
 from streamreid.status import Summary
 from streamreid.worker.feeds import source_of
 from streamreid.worker.job import run_here
@@ -58,6 +59,8 @@ def run(
             new_cameras=new_cameras,
             spread=spread,
         )
+    if not (ray or config.model):
+        config = _with_stand_in(config)
     with (
         output_aside(),
         ray_launchers(ray, config) if ray else nullcontext(local) as launchers,
@@ -74,3 +77,12 @@ def run(
             people=len(people),
             cameras={name: totals for part in parts for name, totals in part.cameras.items()},
         )
+
+
+def _with_stand_in(config: Config) -> Config:
+    """If the default's weights cannot be had, say so once, and let no process try again."""
+    with suppress(StoreDownError), Lookup(config) as lookup, lookup.reading():
+        models = lookup.shared.models
+        if not models.remembered and models.locate().choice.model == SHIPPED:
+            return config.model_copy(update={"model": SHIPPED})
+    return config

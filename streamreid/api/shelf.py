@@ -177,9 +177,7 @@ class Shelf:
         networks = self._models.with_files(Networks(choice, promoted[-1] if promoted else None))
         with session.reading() as gallery:
             window_s = (gallery.policy or Policy()).window_s
-            needy = [watch.name for watch in gallery.watches.values() if watch.attributes]
-        if needy and not networks.has_attributes:
-            raise InputError(f"the watch {min(needy)!r} needs attributes; remove it first")
+            self._models.require_watches_fit(networks)
         encoder, space = networks.open(session.config.device)
         encoder.warm_up()  # a model that cannot run is found out before anything changes
         reembedder = Reembedder(gallery, encoder, space)

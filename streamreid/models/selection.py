@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamreid.appearance.encoder import Encoder
 from streamreid.config import Config
-from streamreid.core.errors import ModelError
+from streamreid.core.errors import InputError, ModelError
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, ModelChoice
 from streamreid.models import stored
@@ -59,6 +59,7 @@ class Models:
         """The models in use, with their files on this machine."""
         choice = self.remembered
         if choice is None:
+            self.require_watches_fit(self.current)
             self._for_new_gallery = _available(self._config, self._for_new_gallery)
             return self.with_files(self.current)
         if choice.attributes and not self._config.attributes:
@@ -84,6 +85,12 @@ class Models:
     def open(self) -> tuple[Encoder, EmbeddingSpace]:
         """The models in use, ready to run."""
         return self.locate().open(self._config.device)
+
+    def require_watches_fit(self, networks: Networks) -> None:
+        """Refuse models under which a watch could never match."""
+        needy = [watch.name for watch in list(self._gallery.watches.values()) if watch.attributes]
+        if needy and not networks.has_attributes:
+            raise InputError(f"the watch {min(needy)!r} needs attributes; remove it first")
 
     def with_files(self, networks: Networks) -> Networks:
         """Find a user's model, and copy those that the gallery stores into the data folder."""

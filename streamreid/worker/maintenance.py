@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from streamreid.appearance.encoder import Encoder
 from streamreid.config import Config
 from streamreid.core.environment import give_back_memory
-from streamreid.core.errors import StoreError, StreamReidError
-from streamreid.gallery.entries import Embedded
+from streamreid.core.errors import ModelError, StoreError, StreamReidError
+from streamreid.gallery.entries import Embedded, Problem
 from streamreid.gallery.records import EmbeddingSpace, encode
 from streamreid.linking.linker import Linker
 from streamreid.models.reembedding import Reembedder
@@ -42,7 +42,7 @@ class Maintenance:
         self._space = space
         self._reembedder = Reembedder(self._gallery, encoder, space)
         self._backlog: Iterable[Embedded] = ()
-        self._scan_at = self._adapt_at = 0.0
+        self._scan_at = self._adapt_at = self._follow_at = 0.0
         self._adapting: subprocess.Popen[bytes] | None = None
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="maintenance", daemon=True)
@@ -73,11 +73,20 @@ class Maintenance:
                 rest_s = RETRY_S
 
     def _follow_promotions(self) -> None:
+        if time.monotonic() < self._follow_at:
+            return
         version = self._gallery.version
         changed = self._gallery.choice and self._models.current.space_id != self._space.id
         if changed and None not in (version, self._gallery.version):
-            encoder, space = self._models.open()
-            encoder.warm_up()
+            try:
+                encoder, space = self._models.open()
+                encoder.warm_up()
+            except ModelError as error:  # its watches still need describing in its own space
+                self._follow_at = time.monotonic() + RESCAN_S
+                problem = f"A worker cannot change to the gallery's model: {error}"
+                log.warning("%s", problem)
+                self._gallery.store.append([encode(Problem(problem))])
+                return
             self._reembedder = Reembedder(self._gallery, encoder, space)
             self._send(self._reembedder.watches())
             window_s = self._config.policy(self._gallery.policy).window_s

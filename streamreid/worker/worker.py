@@ -63,7 +63,9 @@ class Worker(ABC):
                 for entries in (reembedder.watches(), reembedder.tracklets(policy.window_s)):
                     for entry in entries:
                         gallery.store.append([encode(entry)])
-            return replace(begin, policy=policy)
+            # A worker that started without the store may not be running the gallery's model yet.
+            choice = Models(self._config, gallery).remembered or begin.space.choice
+            return replace(begin, space=replace(begin.space, choice=choice), policy=policy)
 
         begin = self._with_recordings(Begin(self._space))
         self._publisher = Publisher(Linker(gallery), begin, spool, prepare)

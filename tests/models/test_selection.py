@@ -1,6 +1,7 @@
 """Which model a gallery gets, keeps and changes to."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
@@ -12,13 +13,15 @@ from streamreid.core.hashing import file_id
 from streamreid.demo.scene import Scene, Walk
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.records import EmbeddingSpace
+from streamreid.linking.linker import Linker
 from streamreid.models import selection
 from streamreid.models.download import weights_file
-from streamreid.models.selection import Models
+from streamreid.models.selection import Models, open_model
 from streamreid.video.pictures import to_jpeg
+from streamreid.worker.maintenance import Maintenance
 from tests.clips import write_clip
 from tests.linking.world import SPACE, World
-from tests.servers import cli, cli_json
+from tests.servers import cli, cli_json, wait_for
 from tests.worker.live import stored
 
 RED, OTHER = 1, 3
@@ -210,6 +213,19 @@ def test_attributes_are_not_taken_from_a_gallery_that_needs_them(shared):
             operator.search([crop_of(RED)])
         with pytest.raises(InputError, match="'red' needs attributes"):
             Shelf(operator).use("intel-0288")
+
+
+def test_worker_that_cannot_follow_raises_an_alert(shared, offline):
+    gallery = stored(Config())
+    running = open_model(Config(model="shipped"))
+    with Operator() as operator:
+        Shelf(operator).use("intel-0288")
+        offline()
+        gallery.refresh()
+        with closing(Maintenance(Config(), Linker(gallery), *running)) as maintenance:
+            (alert,) = wait_for(lambda: operator.audit() and operator.alerts())
+    assert "cannot change to the gallery's model" in alert.problem
+    assert maintenance.ready.empty()
 
 
 def version_1_gallery(base):

@@ -69,10 +69,10 @@ def test_promote_and_roll_back_under_two_running_cameras(
             picture, boxes[1]
         )
 
-    def on(space):
+    def on(model):
         """Whether everyone in view is being described in this space."""
         present = [t.space for t in stored(config).tracklets.values() if not t.closed]
-        return present and all(each.startswith(space) for each in present)
+        return present and all(model in each for each in present)
 
     cameras = {name: media_server.url(name) for name in ("entrance", "yard")}
     config = Config(cameras=cameras, detector=yolo, redis=redis_server.url, device="openvino")
@@ -95,6 +95,12 @@ def test_promote_and_roll_back_under_two_running_cameras(
 
         original = shelf.rollback()
         wait_for(lambda: on(original))
+
+        shelf.use(other_model)  # alone, and so with descriptors of another size
+        wait_for(lambda: on(operator.shared.models.current.space_id))
+        assert operator.search([crop])[0].person.id == red(operator)
+        shelf.rollback()
+        wait_for(lambda: on(operator.shared.models.current.space_id))
         leave()
         with pytest.raises(InputError, match="nothing to roll back"):
             shelf.rollback()

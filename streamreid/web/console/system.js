@@ -11,7 +11,7 @@ export default async function system(main, { reload }) {
   const change = (label, path, body) => action(label, async () => { await api(path, "POST", body); await reload(); });
   const model = (m) => h(".stack.model", { style: "gap: 4px" },
     h(".row", {}, h("code", {}, m.id), pill(m.state, TONES[m.state]),
-      h("span.muted.grow", {}, m.added_at ? when(m.added_at) : "configured"),
+      h("span.muted.grow", {}, m.added_at ? when(m.added_at) : "configured", m.identity && `, beside ${m.identity}`),
       isOperator() && m.state === "passed" && m.parent === running.id && change("Promote", "models/promote", { model: m.id }),
       isOperator() && m === running && m.added_at && change("Roll back", "models/rollback")),
     m.report && h("pre", {}, m.report));
