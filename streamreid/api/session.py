@@ -48,20 +48,24 @@ class Shared:
 
     @cached_property
     def index(self) -> Index:
+        """The search index."""
         return Index(self.gallery)
 
     @cached_property
     def linker(self) -> Linker:
+        """For standing in while no worker links."""
         return Linker(self.gallery)
 
     @cached_property
     def models(self) -> "Models":
+        """Which models the gallery uses."""
         from streamreid.models.selection import Models
 
         return Models(self.config, self.gallery)
 
     @cached_property
     def finder(self) -> "PersonFinder":
+        """Finds people in users' photos."""
         from streamreid.api.photos import PersonFinder
 
         return PersonFinder(self.config)

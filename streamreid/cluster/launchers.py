@@ -24,6 +24,8 @@ _worker: WorkerProcess
 
 @dataclass(frozen=True, slots=True)
 class Remote:
+    """A worker process, wherever it runs."""
+
     poll: Callable[[dict[str, Camera], bool], Future[Report]]
     kill: Callable[[], None]
 
@@ -32,6 +34,7 @@ Launcher = Callable[[Config], Remote]  # starts a worker process, again and agai
 
 
 def local_launchers(config: Config) -> list[Launcher]:
+    """One for each share of this machine."""
     return [partial(_in_process, share) for share in shares(config)]
 
 

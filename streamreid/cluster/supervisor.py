@@ -16,7 +16,9 @@ from streamreid.worker.feeds import live_sources
 from streamreid.worker.live_worker import NewCameras
 from streamreid.worker.worker import Progress
 
-POLL_S, RESTART_S, STOPPING_S = 0.25, 2.0, 60.0
+POLL_S = 0.25
+RESTART_S = 2.0
+STOPPING_S = 60.0
 SILENT_S = 20.0  # a machine that loses power closes no connection
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,8 @@ class _Member:
         self.summary: Summary | None = None
         self.remote: Remote | None = None
         self.has_run = False
-        self._launch, self._config = launch, config
+        self._launch = launch
+        self._config = config
         self._answer: Future[Report] | None = None
         self._start_at = self._asked_at = 0.0
 
@@ -37,22 +40,27 @@ class _Member:
         if not self.remote and self.cameras and not stop and time.monotonic() >= self._start_at:
             self.remote = self._launch(self._config.model_copy(update={"cameras": self.cameras}))
         if self._answer and self._answer.done():
-            report, self._answer = self._answer.result(), None
+            report = self._answer.result()
+            self._answer = None
             for record in report.logs:
                 logging.getLogger(record.name).handle(record)
-            self.statuses, self.summary = report.statuses, report.summary
+            self.statuses = report.statuses
+            self.summary = report.summary
             self.has_run |= bool(report.statuses)
             if report.summary:
                 self.dismiss()
         if self._answer and self.statuses and time.monotonic() - self._asked_at > SILENT_S:
             raise TimeoutError("it does not answer")
         if self.remote and not self._answer:
-            self._answer, self._asked_at = self.remote.poll(self.cameras, stop), time.monotonic()
+            self._answer = self.remote.poll(self.cameras, stop)
+            self._asked_at = time.monotonic()
 
     def dismiss(self) -> None:
         if self.remote:
             self.remote.kill()
-        self.remote, self._answer, self.statuses = None, None, []
+        self.remote = None
+        self._answer = None
+        self.statuses = []
         self._start_at = time.monotonic() + RESTART_S
 
 
@@ -64,6 +72,7 @@ def supervise(
     progress: Progress,
     new_cameras: NewCameras | None,
 ) -> list[Summary]:
+    """Run the cameras until the time is up or `stop` is set, and return each process's summary."""
     members = [_Member(launch, config) for launch in launchers]
     _share_out(config.cameras, members)
     deadline = math.inf

@@ -8,6 +8,8 @@ from streamreid.gallery.site import SITE_WIDE, Site
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """One thing that is known about some cameras, in words and as values."""
+
     kind: str
     cameras: list[str]
     text: str
@@ -15,7 +17,9 @@ class Fact:
 
 
 def describe_site(site: Site) -> Iterator[Fact]:
-    calibration, source = site.current_calibration, "site" if site.calibration else "shipped"
+    """The calibration, then each overlap and each transit."""
+    calibration = site.current_calibration
+    source = "site" if site.calibration else "shipped"
     yield Fact(
         "calibration",
         sorted(set(site.centres_f16) - {SITE_WIDE}),

@@ -146,7 +146,8 @@ class Gallery:
         self.head = decode(head, Head) if head else self.head
         keys = list(changes.records)
         for key in keys:  # each is let go at once, so that a whole gallery is never held twice
-            (kind, _, name), data = key.partition(":"), changes.records.pop(key)
+            kind, _, name = key.partition(":")
+            data = changes.records.pop(key)
             if kind in self._tables:
                 self._set(kind, name, None if data is None else decode(data, self._tables[kind][1]))
         self.version = changes.version
@@ -202,7 +203,8 @@ class Gallery:
         if value is None:
             old = table.pop(name, None)
         else:
-            old, table[name] = table.get(name), value
+            old = table.get(name)
+            table[name] = value
         if kind != "tracklet":
             return
         for follower in self._followers:

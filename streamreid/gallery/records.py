@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 
 class Record(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
-    pass
+    """A stored value. Fields that have their defaults are left out."""
 
 
 class ModelChoice(Record, frozen=True):
@@ -95,6 +95,7 @@ class Tracklet(Record, frozen=True):
 
     @property
     def key(self) -> str:
+        """Its name in the gallery, and its thumbnail's."""
         return tracklet_key(self.camera, self.run, self.track)
 
     @property
@@ -104,10 +105,12 @@ class Tracklet(Record, frozen=True):
 
     @property
     def descriptor(self) -> Floats:
+        """(D,), before centring."""
         return np.frombuffer(self.descriptor_f16, "<f2").astype(np.float32)
 
     @property
     def attributes(self) -> Floats:
+        """Mean logits, in the order of its space's names."""
         return np.frombuffer(self.attributes_f16, "<f2").astype(np.float32)
 
     @property
@@ -196,6 +199,7 @@ class StoredModel(Record, frozen=True):
 
 
 def model_key(model: str) -> str:
+    """Names the blob of a stored model's file."""
     return f"/model/{model}"
 
 
@@ -204,6 +208,7 @@ _decoders: dict[Any, msgspec.msgpack.Decoder[Any]] = {}
 
 
 def decode(data: bytes, kind: Any) -> Any:
+    """Read a stored value of this type, or raise `StoreError`."""
     if kind not in _decoders:
         _decoders[kind] = msgspec.msgpack.Decoder(kind)
     try:
@@ -213,6 +218,7 @@ def decode(data: bytes, kind: Any) -> Any:
 
 
 def seen_in(space: str, tracklets: Iterable[Tracklet]) -> list[Tracklet]:
+    """Those of the tracklets that a space describes, as it does."""
     return [view for t in tracklets if (view := t if t.space == space else t.seen_in(space))]
 
 
@@ -227,6 +233,7 @@ def unreadable_key(name: str) -> str:
 
 
 def tracklet_key(camera: str, run: str, track: int) -> str:
+    """A tracklet's name in the gallery."""
     return f"{camera}/{run}/{track}"
 
 
@@ -236,4 +243,5 @@ def recording_key(camera: str, run: str) -> str:
 
 
 def pack(vector: Floats, dtype: str = "<f2") -> bytes:
+    """An array's bytes, as they are stored."""
     return vector.astype(dtype).tobytes()

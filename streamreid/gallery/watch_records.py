@@ -27,6 +27,8 @@ class Hours(Record, frozen=True):
 
 
 class Watch(Record, frozen=True):
+    """Someone to raise alerts about."""
+
     name: str
     threshold: float
     views: dict[str, tuple[View, ...]] = field(default_factory=dict)  # by space
@@ -41,6 +43,7 @@ class Watch(Record, frozen=True):
 
     @property
     def picture_keys(self) -> list[str]:
+        """The names of its blobs."""
         return [f"/watch/{number}/{self.name}" for number in range(self.pictures)]
 
 
@@ -62,6 +65,7 @@ class Alert(Record, frozen=True):
 
     @property
     def person(self) -> int | None:
+        """The id that it names now."""
         return (self.people[-1] or None) if self.people else None
 
 

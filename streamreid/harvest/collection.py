@@ -31,11 +31,14 @@ class Harvested:
     clock: int = 0
 
     def crops(self) -> list[Image]:
+        """Its pictures, decoded as RGB."""
         return [read_picture(picture) for picture in self.pictures]
 
 
 @dataclass(frozen=True, slots=True)
 class CameraHarvest:
+    """How much has been harvested from one camera."""
+
     camera: str
     tracklets: int
     megabytes: float
@@ -55,6 +58,7 @@ class Line(msgspec.Struct, omit_defaults=True):
 
 
 def harvest_sizes(gallery: Gallery) -> list[CameraHarvest]:
+    """By camera, in order of their names."""
     sizes: dict[str, list[int]] = {}
     for tracklet in gallery.tracklets.values():
         if tracklet.harvested_bytes:
@@ -65,6 +69,7 @@ def harvest_sizes(gallery: Gallery) -> list[CameraHarvest]:
 
 
 def from_gallery(gallery: Gallery, latest: int | None = None) -> list[Harvested]:
+    """All harvested tracklets in time order, or only so many of the latest."""
     tracklets = [t for t in gallery.tracklets.values() if t.harvested_bytes]
     tracklets = sorted(tracklets, key=lambda t: (t.start, t.key))[-(latest or 0) :]
     harvest = []
@@ -90,6 +95,7 @@ def from_gallery(gallery: Gallery, latest: int | None = None) -> list[Harvested]
 
 
 def from_folder(folder: Path) -> list[Harvested]:
+    """The tracklets of an export, in time order."""
     path = folder / INDEX_FILE
     try:
         texts = path.read_text("utf-8-sig").split("\n")

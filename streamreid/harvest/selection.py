@@ -9,12 +9,15 @@ from streamreid.core.arrays import Floats, Image, unit
 from streamreid.core.observations import CropFeatures
 
 MIN_QUALITY = 0.4
-MIN_CROPS, USUAL_CROPS, MAX_CROPS = 3, 8, 24
+MIN_CROPS = 3
+USUAL_CROPS = 8
+MAX_CROPS = 24
 SECONDS_PER_EXTRA_CROP = 1.0
 MIN_TRAVEL = 0.25  # in heights of the person
 REPEAT_COSINE = 0.98
 MIXED_COSINE = 0.45  # between two parts of a tracklet, as a share of that within them
-FLAT_LEVELS, FLAT_SHARE = 0.12, 0.25
+FLAT_LEVELS = 0.12
+FLAT_SHARE = 0.25
 
 
 def select(looks: Sequence[CropFeatures], path: Floats) -> list[CropFeatures]:
@@ -61,6 +64,7 @@ def is_smeared(crop_rgb: Image) -> bool:
 
 def _never_moves(path: Floats) -> bool:
     """A poster or a coat stand. Quantiles, because passers-by jog its box."""
-    centres, height = (path[:, 1:3] + path[:, 3:5]) / 2, np.median(path[:, 4] - path[:, 2])
+    centres = (path[:, 1:3] + path[:, 3:5]) / 2
+    height = np.median(path[:, 4] - path[:, 2])
     low, high = np.quantile(centres, (0.05, 0.95), axis=0)
     return bool(np.hypot(*(high - low)) < MIN_TRAVEL * height)

@@ -8,7 +8,8 @@ from streamreid.store import Store
 
 STEP_S = 1.0  # a larger change of the store's clock is a step, not drift
 MAX_ROUND_TRIP_S = 0.5
-DISTRUSTED_STEP_S, DISTRUST_S = 3600.0, 6 * 3600.0
+DISTRUSTED_STEP_S = 3600.0
+DISTRUST_S = 6 * 3600.0
 
 
 class Clock:
@@ -23,6 +24,7 @@ class Clock:
         self._trusted_from = 0.0
 
     def now(self) -> float:
+        """The store's time, without asking it."""
         return time.monotonic() + self.offset
 
     @property
@@ -31,7 +33,10 @@ class Clock:
         return time.monotonic() >= self._trusted_from
 
     def synchronise(self) -> None:
-        asked, theirs, answered = time.monotonic(), self._store.time(), time.monotonic()
+        """Ask the store, and follow its drift gently or its step at once."""
+        asked = time.monotonic()
+        theirs = self._store.time()
+        answered = time.monotonic()
         if answered - asked > MAX_ROUND_TRIP_S:
             return
         change = theirs - (asked + answered) / 2 - self.offset

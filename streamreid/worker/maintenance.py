@@ -20,7 +20,10 @@ from streamreid.linking.linker import Linker
 from streamreid.models.reembedding import Reembedder
 from streamreid.models.selection import Models
 
-POLL_S, RETRY_S, RESCAN_S, ADAPT_POLL_S = 0.5, 10.0, 60.0, 60.0
+POLL_S = 0.5
+RETRY_S = 10.0
+RESCAN_S = 60.0
+ADAPT_POLL_S = 60.0
 TRIM_EVERY_S = 10.0
 REST_PER_WORK = 4  # old tracklets take a fifth of a core
 log = logging.getLogger(__name__)
@@ -37,7 +40,9 @@ class Maintenance:
         space: EmbeddingSpace,
     ) -> None:
         self.ready: queue.SimpleQueue[tuple[Encoder, EmbeddingSpace]] = queue.SimpleQueue()
-        self._config, self._linker, self._gallery = config, linker, linker.gallery
+        self._config = config
+        self._linker = linker
+        self._gallery = linker.gallery
         self._models = Models(config, self._gallery)
         self._space = space
         self._reembedder = Reembedder(self._gallery, encoder, space)
@@ -49,6 +54,7 @@ class Maintenance:
         self._thread.start()
 
     def close(self) -> None:
+        """Stop the thread, and any adaptation that it started."""
         self._stop.set()
         self._thread.join()
         if self._adapting:
@@ -56,7 +62,8 @@ class Maintenance:
             self._adapting.wait()
 
     def _run(self) -> None:
-        rest_s, trimmed_at = 0.0, time.monotonic()
+        rest_s = 0.0
+        trimmed_at = time.monotonic()
         while not self._stop.wait(rest_s):
             if time.monotonic() - trimmed_at > TRIM_EVERY_S:
                 trimmed_at = time.monotonic()
@@ -104,7 +111,8 @@ class Maintenance:
             self._send([entry])
             return REST_PER_WORK * (time.monotonic() - started)
         if self._linker.leading and started >= self._scan_at:
-            self._backlog, self._scan_at = self._reembedder.tracklets(), started + RESCAN_S
+            self._backlog = self._reembedder.tracklets()
+            self._scan_at = started + RESCAN_S
         return POLL_S
 
     def _send(self, entries: Iterable[Embedded]) -> None:
@@ -112,7 +120,8 @@ class Maintenance:
             self._gallery.store.append([encode(entry)])
 
     def _adapt_when_due(self) -> None:
-        every, now = self._config.adapt.every, time.monotonic()
+        every = self._config.adapt.every
+        now = time.monotonic()
         if not every or now < self._adapt_at or (self._adapting and self._adapting.poll() is None):
             return
         self._adapt_at = now + min(every, ADAPT_POLL_S)
