@@ -6,7 +6,7 @@ import pytest
 
 import streamreid
 from streamreid import InputError, load_config
-from streamreid.cli.sources import with_sources
+from streamreid.api.sources import with_sources
 from streamreid.core.times import future_moment, past_span
 
 CONFIGS = Path(__file__).parents[1] / "configs"

@@ -16,6 +16,7 @@ from streamreid.core.arrays import Bools, Image
 from streamreid.core.errors import InputError, ModelError
 from streamreid.core.times import iso
 from streamreid.core.vocabulary import PETA_ATTRIBUTES, attribute_named
+from streamreid.gallery.facts import Fact, describe_site
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import Person, Sighting, describe_person
 from streamreid.gallery.records import pack, seen_in
@@ -25,7 +26,7 @@ from streamreid.gallery.suggestions import Suggestion, suggestions
 from streamreid.gallery.watch_records import STANDING, Alert, View, Watch
 from streamreid.search.index import Filter, Index, best
 from streamreid.search.query import Query
-from streamreid.status import SILENT, CameraStatus, read_statuses
+from streamreid.status import PREVIEWS, SILENT, VIEWER_LIFE_S, VIEWERS, CameraStatus, read_statuses
 
 if TYPE_CHECKING:
     from streamreid.api.photos import Found, Picture
@@ -111,7 +112,25 @@ class Lookup(Session):
             }
         return [status for _, status in sorted((silent | read_statuses(self.store)).items())]
 
+    def facts(self) -> list[Fact]:
+        """The cameras' health, and what has been learned about the site, for people to read."""
+        learned = [fact for site in self.sites() for fact in describe_site(site)]
+        return [status.fact() for status in self.cameras()] + learned
+
+    def preview(self, camera: str) -> bytes | None:
+        """A JPEG of a live camera's latest frame, with boxes and ids; the first call asks."""
+        self.store.post(VIEWERS, {camera: b"1"}, VIEWER_LIFE_S)
+        return self.store.notes(PREVIEWS, [camera]).get(camera)
+
+    def undelivered(self) -> int:
+        """How many events the slowest receiver lacks."""
+        from streamreid.alerts.dispatcher import undelivered
+
+        with self.reading() as gallery:
+            return undelivered(gallery)
+
     def camera_names(self) -> list[str]:
+        """Every camera that is configured, running or in the gallery."""
         with self.reading() as gallery:
             (index := self.shared.index).catch_up()
             return sorted({*index.cameras, *self.config.cameras, *gallery.cameras})

@@ -10,9 +10,10 @@ from streamreid.appearance.crops import cut
 from streamreid.config import Config
 from streamreid.core.arrays import Image, area
 from streamreid.core.errors import InputError
+from streamreid.core.scaling import fit
 from streamreid.detection import Detector
 from streamreid.models.detectors import open_detector
-from streamreid.video.pictures import read_picture
+from streamreid.video.pictures import read_picture, to_jpeg
 
 LONGEST_SIDE = 2000  # a larger JPEG is decoded at a fraction of its size
 MIN_SCORE, FILLS_PICTURE = 0.35, 0.5
@@ -26,6 +27,10 @@ Picture = Path | str | bytes | Image
 class Found:
     box_xyxy: tuple[float, ...]  # as shares of the upright picture's sides
     crop_rgb: Image
+
+    def jpeg(self, size_hw: tuple[int, int]) -> bytes:
+        """The crop at this size, good enough to search with."""
+        return to_jpeg(fit(self.crop_rgb, size_hw), 95)
 
 
 class PersonFinder:

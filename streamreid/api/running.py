@@ -17,6 +17,8 @@ from streamreid.worker.job import run_here
 from streamreid.worker.live_worker import NewCameras
 from streamreid.worker.worker import Progress
 
+__all__ = ["Progress", "run"]
+
 
 def run(
     config: Config,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
+from streamreid.alerts import events
 from streamreid.api.lookup import Match
 from streamreid.config import Config
 from streamreid.core.times import iso
@@ -48,6 +49,8 @@ ALERT_COLUMNS = (
 AUDIT_COLUMNS = ("time", "user", "action", "detail")
 
 Json = dict[str, Any]
+
+alert_json = events.alert_json  # the same fields as in an event
 
 
 def person_json(person: Person) -> Json:

@@ -21,7 +21,6 @@ from streamreid.cli.terminal import (
 )
 from streamreid.cli.training import model_app
 from streamreid.core.errors import InputError
-from streamreid.core.files import make_private
 from streamreid.core.times import iso, readable
 
 if TYPE_CHECKING:
@@ -45,9 +44,8 @@ def harvest(
     as_json: AsJson = False,
 ) -> None:
     """Keep crops of the sources' tracklets for training, and show what the harvest holds."""
-    from streamreid.cli.sources import with_sources
-    from streamreid.harvest import export as writing
-    from streamreid.harvest.collection import from_gallery, harvest_sizes
+    from streamreid.api import harvest as crops
+    from streamreid.api.sources import with_sources
 
     if sheet and sheet.suffix.lower() not in (".jpg", ".jpeg", ".png", ".webp"):
         raise InputError(f"{sheet}: expected a name that ends in .jpg, .png or .webp")
@@ -55,17 +53,13 @@ def harvest(
         site = with_sources(site.harvesting(), sources, start or [], fps)
         with stop_on_signals() as stop, camera_progress() as progress:
             streamreid.run(site, duration_s=duration, stop=stop, progress=progress, spread=True)
-    with streamreid.Lookup(site) as lookup, lookup.reading() as gallery:
-        sizes = harvest_sizes(gallery)
-        if sheet or export:
-            if not (tracklets := from_gallery(gallery)):
-                raise InputError("the harvest is empty; give sources, or use run --harvest")
-            lookup.note("export", "the harvest" if export else "a sheet of the harvest")
-    if export:
-        messages.print(f"Wrote {writing.export(tracklets, export, layout)} crops to {export}")
-    if sheet:
-        writing.contact_sheet(tracklets).save(make_private(sheet))
-        messages.print(f"Wrote {sheet}")
+    with streamreid.Lookup(site) as lookup:
+        sizes = crops.sizes(lookup)
+        if export:
+            messages.print(f"Wrote {crops.write_folder(lookup, export, layout)} crops to {export}")
+        if sheet:
+            crops.write_sheet(lookup, sheet)
+            messages.print(f"Wrote {sheet}")
     if as_json:
         print_json(map(asdict, sizes))
     elif sizes:

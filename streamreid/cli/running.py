@@ -44,8 +44,8 @@ def run(
     config: Path | None = None,
 ) -> None:
     """Follow people across cameras, into the gallery."""
+    from streamreid.api.sources import with_sources
     from streamreid.cli.reloading import CamerasInFile
-    from streamreid.cli.sources import with_sources
 
     site = with_sources(site.harvesting() if harvest else site, sources or [], start or [], fps)
     with stop_on_signals() as stop, ExitStack() as stack:
@@ -157,7 +157,7 @@ def compare(
 @configured(*NETWORKS, *GALLERY)
 def doctor(site: "Config", sources: Sources = None, as_json: AsJson = False) -> None:
     """Check the device, codecs, store, models and each camera."""
-    from streamreid.cli.sources import with_sources
+    from streamreid.api.sources import with_sources
 
     checks = list(streamreid.doctor(with_sources(site, sources or [], [])))
     if as_json:

@@ -23,9 +23,9 @@ from streamreid.core.times import past_span, readable
 from streamreid.core.vocabulary import in_words, listed
 
 if TYPE_CHECKING:
+    from streamreid import Sighting
     from streamreid.api.lookup import Match
     from streamreid.config import Config
-    from streamreid.gallery.people import Sighting
 
 SIGHTINGS_SHOWN = 6
 
@@ -162,11 +162,8 @@ def suggestions(
 @configured(*GALLERY)
 def cameras(site: "Config", as_json: AsJson = False) -> None:
     """Show the live cameras' health, and what has been learned about the site."""
-    from streamreid.gallery.facts import describe_site
-
     with streamreid.Lookup(site) as lookup:
-        facts = [status.fact() for status in lookup.cameras()]
-        facts += [fact for site in lookup.sites() for fact in describe_site(site)]
+        facts = lookup.facts()
     if as_json:
         print_json({"kind": f.kind, "cameras": f.cameras, **f.values} for f in facts)
     elif facts:

@@ -19,7 +19,7 @@ from rich.text import Text
 from streamreid.core.times import iso
 
 if TYPE_CHECKING:
-    from streamreid.status import CameraStatus
+    from streamreid import CameraStatus
 
 LOG_EVERY_S = 30.0
 PLAIN_ABOVE_ROWS = 300  # laying out a table takes about a millisecond a row

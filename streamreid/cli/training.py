@@ -111,28 +111,9 @@ def info(
     as_json: AsJson = False,
 ) -> None:
     """Show a model's architecture, training data and terms."""
-    from streamreid.appearance.encoder import describe_model
-    from streamreid.appearance.info import DEFAULT_MODEL
-    from streamreid.models.catalogue import CATALOGUE
-    from streamreid.models.choices import NAMES, SHIPPED
-    from streamreid.models.download import weights_file
+    from streamreid.api.model_files import model_facts
 
-    model = which or site.model or SHIPPED
-    named = CATALOGUE.get(str(model)) if model in NAMES else None
-    path = weights_file(str(model)) if named else DEFAULT_MODEL if model == SHIPPED else Path(model)
-    about, model_id = describe_model(path, named.style if named else site.model_input)
-    facts = {
-        "id": model_id,
-        "file": str(path),
-        "backbone": about.architecture.backbone,
-        "input": "{}x{}".format(*about.architecture.input_hw),
-        "embedding": about.architecture.embedding_size,
-        "attributes": len(about.architecture.attributes),
-        "stages": about.stages,
-        "training_data": about.training_data,
-        "calibrated": bool(named or about.calibrations),
-        "notice": named.terms if named else about.notice,
-    }
+    facts = model_facts(site, which)
     if as_json:
         print_json([facts])
         return
@@ -150,8 +131,7 @@ def export(
     out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.xml for OpenVINO.")],
 ) -> None:
     """Write the shipped model, or the configured file, as ONNX or OpenVINO IR."""
-    from streamreid.appearance.export import export_model
-    from streamreid.appearance.info import DEFAULT_MODEL
+    from streamreid.api.model_files import export_model
 
-    export_model(site.model if isinstance(site.model, Path) else DEFAULT_MODEL, out)
+    export_model(site, out)
     messages.print(f"Wrote {out}")

@@ -113,8 +113,7 @@ def alerts(
     as_csv: AsCsv = False,
 ) -> None:
     """List the standing alerts, or review one."""
-    from streamreid.alerts.events import alert_json
-    from streamreid.api.views import ALERT_COLUMNS
+    from streamreid.api.views import ALERT_COLUMNS, alert_json
 
     with streamreid.Operator(site) as operator:
         if acknowledge:

@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from streamreid.api.formats import corners, read_rows
 from streamreid.api.lookup import Lookup
-from streamreid.api.running import run
+from streamreid.api.running import Progress, run
 from streamreid.config import Camera, Config, Delivery
 from streamreid.core.arrays import iou
 from streamreid.demo.scene import Scene, demo_scene
-from streamreid.tracking.mot_files import corners, read_rows
-from streamreid.worker.worker import Progress
 
 
 @dataclass(frozen=True, slots=True)

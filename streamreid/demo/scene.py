@@ -7,10 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from streamreid.api.formats import VideoWriter, write_tracks
 from streamreid.core.arrays import Floats, Image
 from streamreid.demo.figures import Colour, Outfit, sprite
-from streamreid.tracking.mot_files import write_tracks
-from streamreid.video.writer import VideoWriter
 
 HEIGHT, WIDTH = 288, 480
 CAMERAS: dict[str, tuple[Colour, Colour]] = {  # wall, floor

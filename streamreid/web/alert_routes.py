@@ -8,8 +8,8 @@ from fastapi import APIRouter, Body, Depends, Form, Header, Query, Request
 from fastapi.responses import Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from streamreid.alerts.events import alert_json
 from streamreid.api import views
+from streamreid.api.views import alert_json
 from streamreid.core.errors import StoreError
 from streamreid.core.times import future_moment
 from streamreid.core.vocabulary import listed, phrase

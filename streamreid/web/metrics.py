@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamreid.alerts.dispatcher import undelivered
 from streamreid.api.lookup import Lookup
 
 CAMERA_GAUGES = {
@@ -57,7 +56,7 @@ class SiteMetrics(Collector):
                 ),
                 "undelivered_events": (
                     "Events that the slowest receiver lacks",
-                    undelivered(gallery),
+                    self._lookup.undelivered(),
                 ),
                 "alert_latency_seconds": (
                     "From the frame behind the latest alert to its raising",

@@ -6,15 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, File, Form, Query, UploadFile
 from fastapi.responses import Response
 
+from streamreid import Person
 from streamreid.api import views
 from streamreid.api.lookup import LIKELY, Match
 from streamreid.api.operator import PICTURE_HW
 from streamreid.config import Config
-from streamreid.core.scaling import fit
 from streamreid.core.times import past_span
 from streamreid.core.vocabulary import in_words, listed
-from streamreid.gallery.people import Person
-from streamreid.video.pictures import to_jpeg
 from streamreid.web.access import AsOperator, AsViewer
 from streamreid.web.rendering import csv_file, jpeg
 
@@ -115,7 +113,7 @@ def photo(session: AsViewer, picture: UploadFile) -> Any:
     return [
         {
             "box": found.box_xyxy,
-            "jpeg": base64.b64encode(to_jpeg(fit(found.crop_rgb, PICTURE_HW), 95)).decode(),
+            "jpeg": base64.b64encode(found.jpeg(PICTURE_HW)).decode(),
         }
         for found in session.people_in(picture.file.read())
     ]

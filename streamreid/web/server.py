@@ -1,4 +1,4 @@
-"""Running the server, and what it does between requests."""
+"""Running the server."""
 
 import ipaddress
 import logging
@@ -10,15 +10,13 @@ from contextlib import contextmanager
 import uvicorn
 from fastapi import FastAPI
 
-from streamreid.alerts.dispatcher import deliveries
 from streamreid.api.operator import Operator
+from streamreid.api.upkeep import upkeep
 from streamreid.config import Config, Serving
-from streamreid.core.errors import InputError, StreamReidError
+from streamreid.core.errors import InputError
 from streamreid.web.app import make_app
 from streamreid.web.tokens import FIRST_USER, Tokens
-from streamreid.worker.clock import Clock
 
-HOUSEKEEPING_EVERY_S = 1.0
 log = logging.getLogger(__name__)
 
 
@@ -28,28 +26,21 @@ def serving(config: Config) -> Iterator[str]:
     settings, tokens = config.server, Tokens(config.data_dir)
     with _listen(settings) as listener, Operator(config) as session:
         tokens.ensure_first()
-        with session.reading() as gallery:
-            session.shared.index.catch_up()
         app = make_app(session, tokens)
         server = uvicorn.Server(_uvicorn_settings(app, settings))
-        threads = [
-            threading.Thread(target=server.run, args=([listener],), name="server"),
-            threading.Thread(target=_keep_house, args=(session, app.state.stopping), daemon=True),
-        ]
+        thread = threading.Thread(target=server.run, args=([listener],), name="server")
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         url = f"{'https' if settings.certificate else 'http'}://{host}:{settings.port}"
         first = tokens.file_of(FIRST_USER)
-        with deliveries(gallery, config.alerts):
-            for thread in threads:
-                thread.start()
+        with upkeep(session):
+            thread.start()
             log.info("The console is at %s%s", url, f"; the token is in {first}" * first.exists())
             try:
                 yield url
             finally:
                 app.state.stopping.set()
                 server.should_exit = True
-                for thread in threads:
-                    thread.join()
+                thread.join()
 
 
 def _listen(settings: Serving) -> socket.socket:
@@ -93,23 +84,3 @@ def _uvicorn_settings(app: FastAPI, settings: Serving) -> uvicorn.Config:
             f"{settings.certificate}, {settings.key}: expected a PEM certificate and its key"
         ) from None
     return loaded
-
-
-def _keep_house(session: Operator, stop: threading.Event) -> None:
-    """Keep searches quick; and while no worker runs, see to expiry and to cameras' alerts."""
-    clock, problem = Clock(session.store), ""
-    while True:
-        try:
-            clock.synchronise()
-            session.stand_in(clock.now(), clock.trusted)
-            _, space = session.shared.encoder()
-            with session.reading() as gallery:
-                session.shared.index.catch_up()
-                if site := gallery.sites.get(space.id):
-                    session.shared.index.prepare(site)
-            problem = ""
-        except StreamReidError as error:
-            if problem != (problem := str(error)):
-                log.warning("%s", problem)
-        if stop.wait(HOUSEKEEPING_EVERY_S):
-            return

@@ -6,13 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import Response
 
+from streamreid.api import harvest as crops
 from streamreid.api import views
 from streamreid.api.shelf import Shelf
 from streamreid.core.times import iso
 from streamreid.core.vocabulary import PETA_ATTRIBUTES, phrase
-from streamreid.gallery.settings import Policy
-from streamreid.harvest.collection import harvest_sizes
-from streamreid.status import PREVIEWS, VIEWER_LIFE_S, VIEWERS
 from streamreid.web.access import AsOperator, AsViewer
 from streamreid.web.people_routes import MAX_RESULTS, Format
 from streamreid.web.rendering import csv_file, jpeg
@@ -39,17 +37,15 @@ def cameras(session: AsViewer) -> Any:
 @router.get("/cameras/picture")
 def camera_picture(session: AsViewer, name: Annotated[str, Query(max_length=80)]) -> Response:
     """A camera's latest frame, with boxes and ids. The first call asks for it, and gives 204."""
-    session.store.post(VIEWERS, {name: b"1"}, VIEWER_LIFE_S)
-    picture = session.store.notes(PREVIEWS, [name]).get(name)
+    picture = session.preview(name)
     return jpeg(picture) if picture else Response(status_code=204)
 
 
 @router.get("/harvest")
 def harvest(session: AsViewer) -> Any:
     """What the harvest holds, by camera, and its quota."""
-    with session.reading() as gallery:
-        quota_bytes = (gallery.policy or Policy()).harvest_quota_bytes
-        return {"quota_mb": quota_bytes / 1e6, "cameras": list(map(asdict, harvest_sizes(gallery)))}
+    cameras = list(map(asdict, crops.sizes(session)))
+    return {"quota_mb": crops.quota_bytes(session) / 1e6, "cameras": cameras}
 
 
 @router.get("/models")

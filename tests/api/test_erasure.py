@@ -4,7 +4,7 @@ import pytest
 
 from streamreid import Config, InputError
 from streamreid.api.backup import export_gallery
-from streamreid.cli.sources import with_sources
+from streamreid.api.sources import with_sources
 from streamreid.gallery.entries import Begin
 from tests.linking.world import SPACE, World
 
