@@ -8,7 +8,7 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
   hourCycle: "h23", timeZoneName: "short",
 });
 
-const SURE = 0.9;
+export const SURE = 0.9;
 
 export const when = (time) => MOMENT.format(new Date(time));
 export const percent = (share) => (share > 0.995 ? "99%+" : share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);

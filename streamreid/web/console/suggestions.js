@@ -2,7 +2,7 @@
 
 import { api, isOperator, withQuery } from "./api.js";
 import { action, fill, h, toast } from "./dom.js";
-import { counted, empty, heading, percent, sightingPicture, when } from "./parts.js";
+import { counted, empty, heading, percent, sightingPicture, SURE, thumbnail, when } from "./parts.js";
 
 const PAGE = 30;
 const PICTURES = 6;
@@ -42,11 +42,14 @@ function card({ person, other, probability, people, sightings }, reload) {
       action("Different people", () => decide("reject"))));
 }
 
+// Only a doubtful sighting shows its own probability, which could be taken for the pair's.
+const picture = (s) => ((s.probability ?? 1) < SURE ? sightingPicture(s) : thumbnail(s.thumbnail));
+
 function side(person, compared) {
   const others = person.sightings.filter((s) => s.thumbnail !== compared.thumbnail).reverse();
   return h(".side", {},
     h("p", {}, h("a", { href: `#/person/${person.person}` }, `Person ${person.person}`),
       h("span.muted", {}, ` · ${counted(person.sightings.length, "sighting")}`)),
-    h(".strip", {}, [compared, ...others].slice(0, PICTURES).map(sightingPicture)),
+    h(".strip", {}, [compared, ...others].slice(0, PICTURES).map(picture)),
     h("p.muted", {}, `${compared.camera} · ${when(compared.start)}`));
 }
