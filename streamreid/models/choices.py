@@ -58,7 +58,7 @@ def chosen_by(config: Config, before: ModelChoice | None = None) -> ModelChoice:
 
 def differences(config: Config, choice: ModelChoice) -> list[str]:
     """The settings that the config states, and that the gallery has otherwise."""
-    different = [
+    different: list[str] = [
         name
         for name in ("attributes", "descriptor", "pooling")
         if name in config.model_fields_set

@@ -17,6 +17,7 @@ from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import encode
 from streamreid.linking.linker import Linker
+from streamreid.models.detectors import choose_detector
 from streamreid.models.reembedding import Reembedder
 from streamreid.models.selection import Models
 from streamreid.output.live_recorder import LiveRecorder
@@ -41,6 +42,8 @@ class Worker(ABC):
     def __init__(self, config: Config, gallery: Gallery, folder: Path | None, video: bool) -> None:
         self.gallery, self.states = gallery, dict[str, CameraState]()
         self._config, self._folder, self._video = config, folder, video
+        if config.detector:  # a mistake in it is told before the models take their time
+            choose_detector(config.detector)
         self._networks = Models(config, gallery).locate()
         self._encoder, self._space = self._networks.open(config.device)
         self._linked_at = self._clock = self._shown_at = self._sent_at = -math.inf
