@@ -114,7 +114,7 @@ class WatchEvaluator:
             return
         if any(alert.state != "retracted" for alert in alerts):  # an operator's "wrong" stands
             return
-        tracklet = max(on_duty, key=lambda t: t.weight)
+        tracklet = max(on_duty, key=lambda t: (t.end, t.weight))  # the one that tipped it
         for alert in self._alerts_near(watch, visit):
             if not visit.person:  # probably the same visit; the linker will soon tell
                 return

@@ -28,7 +28,7 @@ UNCENTRED_COSINE = 0.25  # over the people seen: what strangers then still share
 POOR_VIEW_MARGIN = 0.3
 POOR_VIEW_WEIGHT = 0.5  # the weight at which that margin has halved
 
-ABSENT_ODDS = 3.0  # a watch is tried on everyone who passes, and its person seldom does
+ABSENT_ODDS = 4.5  # a watch is tried on everyone who passes, and its person seldom does
 
 
 @dataclass(frozen=True, slots=True)

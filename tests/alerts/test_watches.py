@@ -1,8 +1,11 @@
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
+from streamreid.core.vocabulary import PETA_ATTRIBUTES
 from streamreid.gallery.entries import Finish, Review
+from streamreid.gallery.records import pack
 from streamreid.gallery.watch_records import Hours
 from streamreid.status import CameraStatus, post_statuses
 
@@ -69,6 +72,15 @@ def test_fragments_without_an_id_share_their_visits_alert(world):
     with world.operator() as operator:
         operator.forget(world.person(whole))
         assert operator.alerts(everything=True) == []
+
+
+def test_alert_shows_the_tracklet_that_tipped_it(world):
+    world.watch("red", threshold=0.5, attributes=("upperBodyRed",))
+    world.see("child", "hall", 0, weight=9.0)
+    red = pack(np.array([20 * (name == "upperBodyRed") - 4 for name in PETA_ATTRIBUTES]))
+    later = world.see("child", "hall", 6, weight=4.0, attributes_f16=red)
+    assert len(world.gallery.members) == 1
+    assert [(a.tracklet, a.time) for a in world.gallery.alerts.values()] == [(later.key, later.end)]
 
 
 def test_poster_sets_off_no_watch_until_it_moves(world):
