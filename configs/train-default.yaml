@@ -19,7 +19,9 @@ validation:              # cameras that no stage trains on
   - {name: 3DPeS, layout: peta, folders: [PETA/3DPeS]}
 
 refit:
-  colour_weight: 0.35
+  ancestor: runs/round3/model.safetensors
+  ancestor_share: 0.35
+  colour_weight: 0.3
   waist_up: 0.1
   sets:
     - &market {name: Market-1501, layout: market, folders: [Market-1501-v15.09.15/bounding_box_train], teacher_crops: 1}

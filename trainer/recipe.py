@@ -80,10 +80,12 @@ class Refit(Strict):
     """Before the stages: the start's embedding is fitted again, and takes in the colours."""
 
     sets: tuple[ImageSet, ...] = Field(min_length=1)
+    ancestor: Path | None = None  # a model that the start was trained from, to average it with
+    ancestor_share: float = Field(default=0.35, ge=0, le=1)
     crops_per_person: int = Field(default=6, ge=2)
     ridge: float = Field(default=0.5, gt=0)
     colour_ridge: float = Field(default=0.1, gt=0)
-    colour_weight: float = Field(default=0.35, ge=0)  # the colours' length; the rest's is 1
+    colour_weight: float = Field(default=0.3, ge=0)  # the colours' length; the rest's is 1
     colour: float = Field(default=1.0, ge=0)
     waist_up: float = Field(default=0.0, ge=0, le=0.5)
 

@@ -8,13 +8,14 @@ import cv2
 import torch
 from torch import distributed
 
-from streamreid.appearance.info import Architecture, ModelInfo, read_info
+from streamreid.appearance.info import ModelInfo, read_info
 from streamreid.appearance.model_file import load_model, save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.errors import InputError
 from trainer.data.batches import load_set
 from trainer.evaluation.plots import plot_curves
 from trainer.recipe import AttributeTriplets, ImageSet, Recipe, Supervised
+from trainer.reshaping import blend, reshaped
 from trainer.stages.finishing import finish
 from trainer.stages.loop import RANK, RANKS, OnStep, training_device
 from trainer.stages.refit import refit
@@ -60,37 +61,6 @@ def train(
     return path
 
 
-def _reshaped(start: Path, architecture: Architecture) -> AttributeNetwork:
-    """A model may go on at another input size, with more blocks, and with narrower ones."""
-    before = load_model(start)
-    change = {
-        "input_hw": architecture.input_hw,
-        "extra_blocks": max(before.architecture.extra_blocks, architecture.extra_blocks),
-        "extra_width": architecture.extra_width or before.architecture.extra_width,
-    }
-    if before.architecture.model_copy(update=change) != architecture:
-        raise InputError(f"{start}: its architecture is not the recipe's")
-    state = before.state_dict()
-    if width := architecture.extra_width:
-        for number in range(before.architecture.extra_blocks):
-            if width > len(state[f"deepen.{number}.bn1.weight"]):
-                raise InputError(f"{start}: its blocks are narrower than the recipe's extra_width")
-            state |= _pruned(state, f"deepen.{number}", width)
-    network = AttributeNetwork(architecture)
-    network.load_state_dict(state, strict=False)
-    return network.eval()
-
-
-def _pruned(state: dict[str, torch.Tensor], block: str, width: int) -> dict[str, torch.Tensor]:
-    """A residual block's tensors, with only the inner channels that add most to its output."""
-    filters = state[f"{block}.conv2.weight"]
-    activity = (state[f"{block}.bn1.weight"].abs() + state[f"{block}.bn1.bias"]).relu()
-    kept = (activity * filters.square().sum((0, 2, 3)).sqrt()).topk(width).indices.sort().values
-    inner = ("conv1.weight", "bn1.weight", "bn1.bias", "bn1.running_mean", "bn1.running_var")
-    pruned = {f"{block}.{name}": state[f"{block}.{name}"][kept] for name in inner}
-    return pruned | {f"{block}.conv2.weight": filters[:, kept]}
-
-
 def _first_model(recipe: Recipe) -> Path | None:
     """The recipe's start, refitted if it asks for that. Every rank fits the same weights."""
     if not recipe.refit:
@@ -102,10 +72,12 @@ def _first_model(recipe: Recipe) -> Path | None:
     if not (recipe.start and size) or read_info(recipe.start).architecture.colour_size:
         raise InputError("refit: needs a colour_size, and a model to start from that has none")
     sets = [load_set(spec, recipe.data, recipe.stored_hw) for spec in recipe.refit.sets]
-    trained = load_model(recipe.start).to(training_device())
+    trained = load_model(recipe.start)
     if trained.pair_heads or isinstance(trained.neck, torch.nn.Identity):
         raise InputError("refit: cannot keep pair heads, or a backbone's own hidden layers")
-    network = refit(trained, size, recipe.refit, sets, recipe.seed)
+    if recipe.refit.ancestor:
+        blend(trained, recipe.refit.ancestor, recipe.refit.ancestor_share)
+    network = refit(trained.to(training_device()), size, recipe.refit, sets, recipe.seed)
     before = read_info(recipe.start)
     info = ModelInfo(
         architecture=network.architecture,
@@ -130,7 +102,7 @@ def _run_stage(
     ]
     start = earlier[-1] if earlier else _first_model(recipe)
     if start:
-        network = _reshaped(start, recipe.architecture)
+        network = reshaped(start, recipe.architecture)
         before = read_info(start)
     elif number == 1:
         network = AttributeNetwork(recipe.architecture, recipe.pretrained)

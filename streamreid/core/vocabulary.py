@@ -101,6 +101,11 @@ def attribute_named(text: str) -> str:
     return names[words]
 
 
+def is_colour(attribute: str) -> bool:
+    """Whether it is the colour of a top or of bottoms."""
+    return attribute.lower().endswith(_CLOTHES_COLOURS)
+
+
 def shown_attributes(
     names: Sequence[str], probabilities: Iterable[float], thresholds: Sequence[float] = ()
 ) -> tuple[str, ...]:
@@ -110,8 +115,7 @@ def shown_attributes(
     trusted on the colours of clothes alone. One age group, one sex and one hair length are kept.
     """
     thresholds = thresholds or [
-        UNMEASURED_THRESHOLD if name.lower().endswith(_CLOTHES_COLOURS) else NEVER_SHOWN
-        for name in names
+        UNMEASURED_THRESHOLD if is_colour(name) else NEVER_SHOWN for name in names
     ]
     passed = [
         (probability, name)

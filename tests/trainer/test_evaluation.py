@@ -137,13 +137,21 @@ def test_precision_counts_searched_for_attributes_that_someone_has():
 
 
 def test_thresholds_pass_only_attributes_that_are_told_apart():
-    labels = np.zeros((100, 4))
+    labels = np.zeros((100, 105))
     labels[:20, :2] = labels[:95, 2] = labels[:2, 3] = 1
     probabilities = labels * 0.99
     probabilities[20:40, 1] = 0.85  # right only when it is very sure
     probabilities[:, 2] = 0.99  # said of everyone, and true of most
     thresholds = fit_thresholds(probabilities, labels, np.ones(100))
-    assert thresholds == (0.7, 0.9, NEVER_SHOWN, NEVER_SHOWN)
+    assert thresholds[:4] == (0.6, 0.9, NEVER_SHOWN, NEVER_SHOWN)
+
+
+def test_a_rare_colour_of_top_is_trusted_as_the_others_are():
+    red, pink = map(PETA_ATTRIBUTES.index, ("upperBodyRed", "upperBodyPink"))
+    labels = np.zeros((100, 105))
+    labels[:20, red] = 1
+    assert fit_thresholds(labels * 0.99, labels, np.ones(100))[pink] == 0.6
+    assert fit_thresholds(labels[::-1] * 0.99, labels, np.ones(100))[pink] == NEVER_SHOWN
 
 
 def test_centring_finds_each_cameras_tint():

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from streamreid.core.arrays import Floats, sigmoid
-from streamreid.core.vocabulary import NEVER_SHOWN, PETA_ATTRIBUTES, shown_attributes
+from streamreid.core.vocabulary import NEVER_SHOWN, PETA_ATTRIBUTES, is_colour, shown_attributes
 
 _SEARCHED_FOR = """
     upperBodyRed upperBodyBlue upperBodyGreen upperBodyWhite upperBodyBlack upperBodyYellow
@@ -16,9 +16,11 @@ _SEARCHED_FOR = """
     accessorySunglasses footwearSandals hairLong hairYellow hairGrey personalFemale personalLarger60
 """
 SEARCHED_FOR = np.isin(PETA_ATTRIBUTES, _SEARCHED_FOR.split())  # 28 that a witness might name
-THRESHOLDS = (0.7, 0.8, 0.9, 0.95, 0.98)
+THRESHOLDS = (0.6, 0.7, 0.8, 0.9)
 REQUIRED_PRECISION = 0.85  # a margin over 80%, as other cameras will differ
 MAX_PREVALENCE = 0.4
+PRIOR_PEOPLE = 2
+TOP_COLOURS = np.array([name.startswith("upper") and is_colour(name) for name in PETA_ATTRIBUTES])
 
 
 def score_attributes(logits: Floats, labels: Floats) -> dict[str, float]:
@@ -78,7 +80,9 @@ def fit_thresholds(probabilities: Floats, labels: Floats, weights: Floats) -> tu
 
     The (N, A) arrays are of cameras that were not trained on; each person's (N,) weights sum to 1.
     An attribute that most people there have would be right by default, and wrong elsewhere, so it
-    is judged as though few enough had it. One wrong person is added, so a few lucky ones do not do.
+    is judged as though few enough had it. So that a few lucky people do not do, two more are
+    added, right half the time. For a top's colour, which few may wear, they are right as often as
+    the colours of tops are together.
     """
     positives = weights[:, None] * (labels == 1)
     negatives = weights[:, None] * (labels == 0)
@@ -88,6 +92,9 @@ def fit_thresholds(probabilities: Floats, labels: Floats, weights: Floats) -> tu
     for threshold in reversed(THRESHOLDS):
         said = probabilities > threshold
         right = (positives * said).sum(axis=0)
-        wrong = (negatives * said).sum(axis=0) + 1
-        thresholds[right >= REQUIRED_PRECISION * (right + wrong)] = threshold
+        total = right + (negatives * said).sum(axis=0)
+        together = right[TOP_COLOURS].sum() / max(total[TOP_COLOURS].sum(), 1)
+        prior = np.where(TOP_COLOURS, together, 0.5)
+        precision = (right + PRIOR_PEOPLE * prior) / (total + PRIOR_PEOPLE)
+        thresholds[precision >= REQUIRED_PRECISION] = threshold
     return tuple(thresholds.tolist())
