@@ -16,13 +16,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-import streamreid  # isort: skip  (it limits BLAS threads, so it comes before NumPy)
+from linked import Linked
+from scenes import MODELS, Perturbation, cached
 
-import numpy as np
+import numpy as np  # isort: skip
+from msgspec.structs import replace as amended
 
+import streamreid
 from streamreid.appearance.batches import in_batches
-from streamreid.appearance.descriptors import Describer, pool
+from streamreid.appearance.descriptors import join, pool
 from streamreid.appearance.encoder import Encoder
+from streamreid.core.hashing import text_id
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, Tracklet, pack
@@ -30,7 +34,7 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE
 from streamreid.gallery.watch_records import View
 from streamreid.linking.linker import Linker
-from streamreid.models.selection import Models
+from streamreid.models.selection import open_model
 from streamreid.search.index import Filter, Index
 from streamreid.search.query import Query
 from streamreid.store import open_store
@@ -44,38 +48,68 @@ BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
 Described = list[tuple[Tracklet, np.ndarray]]  # each with its first crop's descriptor
 
 
+def outputs(encoder: Encoder, descriptor: str, paths: list[Path]) -> np.ndarray:
+    """One pass over each crop, as in a run."""
+
+    def glance(some: list[Path]) -> tuple[np.ndarray, np.ndarray]:
+        crops = [encoder.backend.upload(read_picture(path)) for path in some]
+        return encoder.glance(crops, mirrored=False)[:2]
+
+    name = f"market/{encoder.model_id}-{text_id(repr((descriptor, paths)))}"
+    return cached(name, lambda: in_batches(glance, paths))[0]
+
+
 @functools.cache
-def outputs(model: Path | None, paths: tuple[Path, ...]) -> list[np.ndarray]:
-    encoder = Encoder(model)
-    return in_batches(lambda some: encoder.outputs([read_picture(p) for p in some]), paths)
-
-
-def describe(folder: Path, config: streamreid.Config) -> tuple[EmbeddingSpace, Described]:
+def describe(folder: Path, **settings: str) -> tuple[EmbeddingSpace, Described]:
     lines = [json.loads(line) for line in (folder / "tracklets.jsonl").read_text().splitlines()]
-    with tempfile.TemporaryDirectory() as empty:
-        encoder, space = Models(config, Gallery(open_store(Path(empty)))).open(None)
+    config = streamreid.Config(**settings)
+    encoder, space = open_model(config)
     paths = [folder / image for line in lines for image in line["images"]]
-    descriptors = Describer(encoder.info, config.descriptor)(*outputs(config.model, tuple(paths)))
-    parts = np.split(descriptors, np.cumsum([len(line["images"]) for line in lines])[:-1])
-    return space, [
-        (
-            Tracklet(
-                line["camera"],
-                line["tracklet"],
-                1,
-                1,
-                line["start"],
-                line["end"],
-                True,
-                space.id,
-                float(len(own)),
-                pack(pool(own, config.pooling)),
-                b"",
-            ),
-            pool(own[:1], config.pooling),
-        )
-        for line, own in zip(lines, parts, strict=True)
+    networks = [
+        outputs(each, config.descriptor, paths) for each in (encoder.identity, encoder) if each
     ]
+
+    def pooled(rows: slice) -> np.ndarray:
+        parts = [pool(descriptors[rows], config.pooling) for descriptors in networks]
+        return join(*parts) if encoder.identity else parts[0]
+
+    described = []
+    first = 0
+    for line in lines:
+        count = len(line["images"])
+        tracklet = Tracklet(
+            camera=line["camera"],
+            run=line["tracklet"],
+            track=1,
+            sequence=1,
+            start=line["start"],
+            end=line["end"],
+            closed=True,
+            space=space.id,
+            weight=float(count),
+            descriptor_f16=pack(pooled(slice(first, first + count))),
+            attributes_f16=b"",
+        )
+        described.append((tracklet, pooled(slice(first, first + 1))))
+        first += count
+    return space, described
+
+
+def link_market(
+    folder: Path, perturbation: Perturbation, model: str, settings: LinkSettings
+) -> Linked:
+    """Of the perturbations, only reversal applies to it."""
+    space, described = describe(folder, model=MODELS[model])
+    if perturbation.reversed:
+        last = max(t.end for t, _ in described)
+        described = [
+            (amended(t, start=last - t.end, end=last - t.start), crop) for t, crop in described
+        ]
+        described.sort(key=lambda pair: pair[0].start)
+    truth = json.loads((folder / "truth.json").read_text())
+    tracklets, figures = replay(space, described, truth, settings)
+    owners = {t.key: {("market", truth[t.run]): 1.0} for t in tracklets}
+    return Linked(tracklets, owners, {name: 100 * value for name, value in figures.items()})
 
 
 def replay(
@@ -84,12 +118,12 @@ def replay(
     truth: dict[str, int],
     settings: LinkSettings,
     search_every: int = 0,
-) -> dict[str, object]:
+) -> tuple[list[Tracklet], dict]:
     """Before some tracklets are sent, their first crop is searched for, as a user's picture is."""
     searches = []
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery(open_store(Path(folder)))
-        index = Index(gallery)
+        index = Index(gallery) if search_every else None
         publisher = Publisher(
             Linker(gallery, replace(settings, learn_topology=False)), Begin(space)
         )
@@ -98,17 +132,13 @@ def replay(
         ):
             batch = list(group)
             for number, (tracklet, crop) in batch:
-                if (
-                    search_every
-                    and number % search_every == 0
-                    and truth[tracklet.run]
-                    and gallery.members
-                ):
+                if index and number % search_every == 0 and truth[tracklet.run] and gallery.members:
                     searches.append(search(gallery, index, crop, truth[tracklet.run], truth))
             publisher.send([Update(tracklet) for _, (tracklet, _) in batch])
         publisher.finish()
-    links = [(t.person, truth[t.run]) for t in gallery.tracklets.values()]
-    return pairwise(links) | ({"bands": bands(np.array(searches))} if searches else {})
+    tracklets = list(gallery.tracklets.values())
+    figures = pairwise([(t.person, truth[t.run]) for t in tracklets])
+    return tracklets, figures | ({"bands": bands(np.array(searches))} if searches else {})
 
 
 def search(
@@ -155,25 +185,15 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", type=Path)
+    parser.add_argument("--model", default=MODELS["default"])
     parser.add_argument("--all", action="store_true", help="every descriptor and pooling")
     arguments = parser.parse_args()
     truth = json.loads((arguments.folder / "truth.json").read_text())
     choices = itertools.product(("fused", "embedding", "attributes"), ("avg", "max"))
-    for descriptor, pooling in choices if arguments.all else [(None, None)]:
-        config = streamreid.load_config(
-            model=arguments.model, descriptor=descriptor, pooling=pooling
-        )
-        figures = replay(
-            *describe(arguments.folder, config),
-            truth,
-            LinkSettings(),
-            3,
-        )
-        print(
-            json.dumps({"descriptor": config.descriptor, "pooling": config.pooling, **figures}),
-            flush=True,
-        )
+    for descriptor, pooling in choices if arguments.all else [("fused", "avg")]:
+        settings = {"model": arguments.model, "descriptor": descriptor, "pooling": pooling}
+        _, figures = replay(*describe(arguments.folder, **settings), truth, LinkSettings(), 3)
+        print(json.dumps(settings | figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -19,20 +19,21 @@ class Policy:
 @dataclass(frozen=True, slots=True)
 class LinkSettings(Policy):
     learn_topology: bool = True  # needs the cameras' clocks to agree
+    weights: tuple[float, ...] = ()  # of the linker's terms, in place of the fitted ones
+    min_probability: float = 0.6  # a link that is less sure is not made
+    min_suggestion: float = 0.2  # nor even suggested
+    min_seen_s: float = 1.2  # a fragment that has ended within this is nobody
 
     half_weight: float = 0.12  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more
     min_weight: float = 0.8  # a person is not founded on less
+    min_doubtful_weight: float = 2.5  # nor on less than this, if a link to someone
+    min_doubt: float = 0.05  # is at least this probable
     same_camera_rise: float = 0.4  # the share of the way to 1 that a cosine rises within a camera
-    prior: float = 1.6  # log odds of one person, before the crowd is counted
-    recent_bonus: float = 1.0  # on top, for someone seen within the last two minutes
-    crowd_cost: float = 1.12  # per e-fold of people seen between two sightings
-    commonness_cost: float = 1.1  # in cosine, per cosine of an outfit's commonness
     together_s: float = 0.7  # two tracklets in one camera for longer are two people
 
     walk_spread: float = 0.45  # per second, of where someone reappears
     hidden_bonus: float = 1.5  # people come and go at the picture's edge, not in its middle
     prompt_bonus: float = 1.5  # for reappearing at once
-    position_gain: float = 2.0  # for a second of walking in step
-    out_of_step: float = 0.7  # what walking apart costs, as a share of that
+    out_of_step: float = 0.7  # what walking apart costs, as a share of walking in step
     position_reach: float = 4.5  # in median misses of the learned mapping

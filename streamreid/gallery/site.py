@@ -33,6 +33,15 @@ class Transit(Record, frozen=True):
     links: int = 0  # 0: stated in the config
 
 
+class Exchange(Record, frozen=True):
+    """Links between two cameras, or within one, and how many people both have seen."""
+
+    source: str
+    target: str
+    links: float
+    people: int
+
+
 class Site(Record, frozen=True):
     space: EmbeddingSpace
     centres_f16: dict[str, bytes] = field(default_factory=dict)
@@ -40,6 +49,7 @@ class Site(Record, frozen=True):
     overlaps: tuple[Overlap, ...] = ()
     transits: tuple[Transit, ...] = ()
     people: int = 0  # whom all this was learned from
+    exchanges: tuple[Exchange, ...] = ()
 
     @property
     def current_calibration(self) -> Calibration:

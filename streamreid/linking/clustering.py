@@ -1,49 +1,118 @@
-"""Joining groups of tracklets, strongest evidence first."""
+"""Joining groups of tracklets, strongest evidence first, while the link is beyond doubt."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from streamreid.core.arrays import Bools, Floats
 from streamreid.linking.evidence import Evidence
+from streamreid.linking.naming import SUBSTANTIAL
+from streamreid.linking.terms import SUMMED
 
-Likeness = Callable[[Floats, Floats], Floats]  # (cosines, those expected of one person) to log odds
+CONTINUITY = SUMMED.index("continuity")
+HOPELESS = -30.0  # log odds; anything lower is impossible in effect
 
 
-def agglomerate(
-    sizes: list[int], evidence: Evidence, likeness: Likeness, apart: Bools
-) -> list[list[int]]:
-    """Join groups while the odds favour it, and return the groups in each cluster.
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """Groups that show one person."""
 
-    The groups are consecutive runs of the evidence's tracklets, of the given sizes. They are
-    compared by their mean descriptors, and the evidence from place adds up. Groups that are
-    `apart`, (groups, groups), are never joined; each is apart from itself.
+    probabilities: dict[int, float]  # by group: that of the least sure link that put it here
+    nearest: int  # a group of the cluster that this one came closest to joining
+    nearest_probability: float
+
+
+class Agglomeration:
+    """Clusters the evidence's groups. Those that are `apart`, (G, G), are never joined.
+
+    Each group is apart from itself.
     """
-    firsts = np.cumsum([0, *sizes[:-1]])
-    weights = np.outer(evidence.weights, evidence.weights)
-    common = np.add.outer(evidence.commonness, evidence.commonness) / 2
-    pairs = np.stack(
-        [evidence.cosines * weights, evidence.expected * weights, evidence.place, common * weights]
-    )
-    sums = np.add.reduceat(np.add.reduceat(pairs, firsts, axis=1), firsts, axis=2)
-    sums[2, apart] = -np.inf
-    priors = np.maximum.reduceat(np.maximum.reduceat(evidence.prior, firsts), firsts, axis=1)
 
-    def odds(rows: slice) -> Floats:
-        lengths = np.sqrt(np.maximum(sums[:2].diagonal(axis1=1, axis2=2), 1e-12))
-        cosines, expected = sums[:2, rows] / (lengths[:, rows, None] * lengths[:, None])
-        cosines -= sums[3, rows] / np.outer(lengths[0, rows], lengths[0])
-        return np.asarray(priors[rows] + likeness(cosines, expected) + sums[2, rows])
+    def __init__(self, evidence: Evidence, weights: Floats, apart: Bools) -> None:
+        self._evidence = evidence
+        self._weights = weights
+        self._looks = evidence.looks.copy()
+        self._highest = evidence.highest.copy()
+        self._summed = evidence.summed.copy()
+        self._apart = apart | evidence.impossible
+        self._animate = evidence.animate.copy()
+        self._starts = evidence.starts.copy()
+        self._masses = evidence.weights.copy()
+        self.members = {group: {group: 1.0} for group in range(len(apart))}
+        self.odds = self._odds(slice(None))
 
-    scores = odds(slice(None))
-    clusters = {group: [group] for group in range(len(sizes))}
-    while True:
-        kept, gone = divmod(int(scores.argmax()), len(sizes))
-        if not scores[kept, gone] > 0:
-            return list(clusters.values())
-        clusters[kept] += clusters.pop(gone)
-        priors[kept] = priors[:, kept] = np.maximum(priors[kept], priors[gone])
-        sums[:, kept] += sums[:, gone]
-        sums[:, :, kept] += sums[:, :, gone]
-        sums[2, :, gone] = scores[gone] = scores[:, gone] = -np.inf
-        scores[kept] = scores[:, kept] = odds(slice(kept, kept + 1))[0]
+    def clusters(self, min_probability: float) -> list[Cluster]:
+        """Make every link that is at least this probable."""
+        least = np.log(min_probability / (1 - min_probability))
+        joined = True
+        while joined:  # a link may become sure once its rival has gone to someone else
+            joined = False
+            untried = self.odds.copy()
+            while untried.max() >= least:
+                kept, gone = divmod(int(untried.argmax()), len(untried))
+                untried[kept, gone] = untried[gone, kept] = -np.inf
+                if (probability := self.probability(kept, gone)) >= min_probability:
+                    self.join(kept, gone, probability)
+                    untried[gone] = untried[:, gone] = -np.inf
+                    untried[kept] = untried[:, kept] = self.odds[kept]
+                    joined = True
+        nearest = self.odds.argmax(axis=1).tolist()
+        return [
+            Cluster(members, nearest[group], self.probability(group, nearest[group]))
+            for group, members in self.members.items()
+        ]
+
+    def probability(self, one: int, other: int) -> float:
+        """That two clusters are one person, given the links that this one would rule out."""
+        odds = self.odds[one, other]
+        if odds < HOPELESS:
+            return 0.0
+        rivals = self.rivals(one, other)
+        choices = np.maximum(self.odds[one, rivals], self.odds[other, rivals])
+        return float(np.exp(odds - np.logaddexp.reduce([0.0, odds, *choices.tolist()])))
+
+    def rivals(self, one: int, other: int) -> Bools:
+        """The clusters that could be one of these two, but not both."""
+        rivals: Bools = self._apart[one] != self._apart[other]
+        rivals[[one, other]] = False
+        return rivals
+
+    def join(self, kept: int, gone: int, probability: float) -> None:
+        """The doubt is about the later cluster, unless the earlier one is only a scrap."""
+        earlier, later = sorted((kept, gone), key=self._starts.__getitem__)
+        doubted = earlier if self._masses[earlier] < SUBSTANTIAL * self._masses[later] else later
+        self.members[doubted] = {
+            group: min(own, probability) for group, own in self.members[doubted].items()
+        }
+        self.members[kept] |= self.members.pop(gone)
+        for pairs, combine in (
+            (self._looks, np.add),
+            (self._summed, np.add),
+            (self._highest, np.maximum),
+            (self._apart, np.logical_or),
+        ):
+            combine(pairs[..., kept, :], pairs[..., gone, :], out=pairs[..., kept, :])
+            combine(pairs[..., kept], pairs[..., gone], out=pairs[..., kept])
+        self._apart[gone] = self._apart[:, gone] = True
+        self._animate[kept] |= self._animate[gone]
+        self._starts[kept] = self._starts[earlier]
+        self._masses[kept] += self._masses[gone]
+        self.odds[gone] = self.odds[:, gone] = -np.inf
+        self.odds[kept] = self.odds[:, kept] = self._odds(slice(kept, kept + 1))[0]
+
+    def terms(self, rows: slice) -> Floats:
+        """(terms, rows, groups), in the order of `TERMS`."""
+        lengths = np.sqrt(np.maximum(self._looks[:3].diagonal(axis1=1, axis2=2), 1e-12))
+        lengths = lengths[[0, 1, 2, 0]]  # commonness is in cosines
+        means = self._looks[:, rows] / (lengths[:, rows, None] * lengths[:, None])
+        lighter = np.minimum.outer(self._masses[rows], self._masses)
+        appearance = self._evidence.appearance_terms(means, lighter)
+        return np.array([*appearance, *self._highest[:, rows], *self._summed[:, rows]])
+
+    def _odds(self, rows: slice) -> Floats:
+        odds = np.einsum("t,trg->rg", self._weights, self.terms(rows))
+        # What has never moved can only be someone who stopped there.
+        by_looks_alone = self._summed[CONTINUITY, rows] <= 0
+        lifeless = ~(self._animate[rows, None] & self._animate)
+        odds[self._apart[rows] | (lifeless & by_looks_alone)] = -np.inf
+        return np.asarray(odds)

@@ -24,7 +24,7 @@ def confirm(gallery: Gallery, people: Sequence[int], together_s: float) -> None:
     for tracklet in tracklets:
         standing = tuple(side for side in tracklet.cannot_link if -side not in sides)
         gallery.amend(tracklet.key, must_link=serial, cannot_link=standing)
-    name_clusters(gallery, [tracklets], 0)
+    name_clusters(gallery, [tracklets])
 
 
 def split(gallery: Gallery, person: int, keys: Sequence[str]) -> None:
@@ -43,7 +43,7 @@ def split(gallery: Gallery, person: int, keys: Sequence[str]) -> None:
             )
         else:
             gallery.amend(t.key, cannot_link=(*t.cannot_link, -serial))
-    name_clusters(gallery, [[gallery.tracklets[t.key] for t in chosen]], 0)
+    name_clusters(gallery, [[gallery.tracklets[t.key] for t in chosen]])
 
 
 def reject(gallery: Gallery, person: int, other: int) -> None:

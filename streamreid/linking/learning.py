@@ -13,6 +13,7 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Overlap, Site, descriptors_of
 from streamreid.linking.centring import fit_centres
 from streamreid.linking.evidence import gaps_between, same_camera
+from streamreid.linking.exchanges import fit_exchanges
 from streamreid.linking.overlaps import fit_overlaps
 from streamreid.linking.transits import fit_transits
 from streamreid.search.query import reliability
@@ -39,12 +40,13 @@ def learn_site(space: EmbeddingSpace, tracklets: list[Tracklet], settings: LinkS
     packed = {camera: pack(centre) for camera, centre in centres.items()}
     site = Site(space, packed, people=len({t.person for t in tracklets}))
     site = replace(site, calibration=_steady_calibration(site, tracklets, settings))
-    if not settings.learn_topology:
-        return site
     people: dict[int | None, list[Tracklet]] = defaultdict(list)
     for tracklet in tracklets:
         if tracklet.weight >= settings.min_weight:
             people[tracklet.person].append(tracklet)
+    site = replace(site, exchanges=fit_exchanges(people.values()))
+    if not settings.learn_topology:
+        return site
     return replace(
         site, overlaps=_overlaps(list(people.values())), transits=fit_transits(people.values())
     )
@@ -111,7 +113,9 @@ def _overlaps(people: list[list[Tracklet]]) -> tuple[Overlap, ...]:
                 first.end, second.end
             ):
                 links[first.camera, second.camera].append((first, second))
+    # By both ends, so that which camera's name comes first makes no difference.
     latest = (
-        sorted(pairs, key=lambda pair: pair[0].end)[-MAX_OVERLAP_LINKS:] for pairs in links.values()
+        sorted(pairs, key=lambda pair: sorted((t.end, t.start) for t in pair))[-MAX_OVERLAP_LINKS:]
+        for pairs in links.values()
     )
     return tuple(overlap for pairs in latest for overlap in fit_overlaps(pairs))

@@ -15,14 +15,15 @@ from streamreid.core.arrays import Bools, Floats
 from streamreid.gallery.exclusion import seen_together, told_apart
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import REPRESENTATIVES
-from streamreid.gallery.records import Tracklet, seen_in
+from streamreid.gallery.records import Suggestion, Tracklet, seen_in
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking.candidates import CandidateIndex
-from streamreid.linking.clustering import agglomerate
+from streamreid.linking.clustering import Agglomeration, Cluster
 from streamreid.linking.continuity import CONTINUITY_S
-from streamreid.linking.evidence import PairScorer, Prior
+from streamreid.linking.evidence import Crowd, PairScorer
 from streamreid.linking.learning import learn_site
-from streamreid.linking.naming import name_clusters
+from streamreid.linking.naming import is_scrap, name_clusters
+from streamreid.linking.terms import fitted_weights
 
 TRACKLETS_AT_ONCE, SCANNED_AT_ONCE = 24, 240
 YOUNG = 6  # updates
@@ -31,12 +32,16 @@ LATEST_PER_CAMERA, LATEST_IN_ALL = 400, 16_000  # the site is learned from these
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
 MIN_UPDATES_TO_LEARN = 40
 HORIZONS_S = (120, 600, 3000, 15_000, 86_400)
+# Ties are broken by looks, so that no result depends on the cameras' names or their order.
+BY_START = attrgetter("start", "end", "descriptor_f16")
+BY_END = attrgetter("end", "start", "descriptor_f16")
 
 
 class Matcher:
     def __init__(self, gallery: Gallery, space: str, settings: LinkSettings) -> None:
         self._gallery, self._space, self._settings = gallery, space, settings
         self._scorer = PairScorer(gallery.sites[space], settings)
+        self._weights = np.array(settings.weights or fitted_weights())
         self._latest: dict[str, dict[str, None]] = defaultdict(dict)  # keys by camera, in order
         self._candidates = CandidateIndex(gallery, gallery.sites[space], settings)
         self._showing: dict[str, str] = {}  # each camera's current recording
@@ -50,7 +55,7 @@ class Matcher:
 
     def link(self, keys: list[str]) -> None:
         """Place tracklets that have just been stored or changed."""
-        tracklets = self._current(keys)
+        tracklets = sorted(self._current(keys), key=BY_END)
         self._note(tracklets)
         self._updates += len(keys)
         known = min(sum(map(len, self._latest.values())), LATEST_IN_ALL)
@@ -70,7 +75,8 @@ class Matcher:
         ]
         self.index({t.person for t in (tracklets if calm else due) if t.person is not None})
         if not calm:  # neighbours go together, which keeps each clustering small
-            due.sort(key=attrgetter("camera"))
+            turns = {t.camera: turn for turn, t in enumerate(due)}
+            due.sort(key=lambda t: turns[t.camera])
         for first in range(0, len(due), SCANNED_AT_ONCE):
             self._relink_all(due[first : first + SCANNED_AT_ONCE], TRACKLETS_AT_ONCE)
 
@@ -83,7 +89,7 @@ class Matcher:
         """Learn the site from the latest tracklets, and return them."""
         each = LATEST_IN_ALL // max(len(self._latest), 1) + 1
         latest = self._current(key for keys in self._latest.values() for key in list(keys)[-each:])
-        latest.sort(key=lambda t: t.start)
+        latest.sort(key=BY_START)
         linked = [t for t in latest if t.person is not None]
         site = learn_site(self._scorer.site.space, linked, self._settings)
         self._gallery.write("site", self._space, site)
@@ -143,31 +149,51 @@ class Matcher:
         parts = [([t], []) for t in free.values()] + [part for part in parts if part[0]]
         groups, dormant = [part[0] for part in parts], [part[1] for part in parts]
         speakers = [self._representatives(seen_in(self._space, group), loose) for group in groups]
-        apart, sizes = self._apart(groups), list(map(len, speakers))
-        evidence = self._scorer.weigh(
-            [t for group in speakers for t in group],
-            self._prior(absences),
-            self._candidates.cohort,
-            ~apart.repeat(sizes, 0).repeat(sizes, 1),
-        )
-        likeness = self._scorer.site.current_calibration.log_ratio
+        apart = self._apart(groups)
+        crowd = self._crowd_term(absences)
+        evidence = self._scorer.weigh(speakers, crowd, self._candidates.cohort, apart)
         while True:  # people are joined only once their whole pasts have been found to allow it
-            joined, before = agglomerate(sizes, evidence, likeness, apart), apart.sum()
+            agglomeration = Agglomeration(evidence, self._weights, apart)
+            joined = agglomeration.clusters(self._settings.min_probability)
+            before = apart.sum()
             for cluster in joined:
-                rests = [group for group in cluster if group >= len(free)]
+                rests = [group for group in cluster.probabilities if group >= len(free)]
                 if len(rests) > 1 and any(dormant[group] for group in rests):
                     pasts = [dormant[group] + groups[group] for group in rests]
                     apart[np.ix_(rests, rests)] |= self._apart(pasts)
             if apart.sum() == before:
                 break
-        clusters = [[t for group in cluster for t in groups[group]] for cluster in joined]
-        changed = name_clusters(self._gallery, clusters, self._settings.min_weight)
+        clusters = [[t for group in c.probabilities for t in groups[group]] for c in joined]
+        doubtful = [c.nearest_probability >= self._settings.min_doubt for c in joined]
+        scraps = {n for n, own in enumerate(clusters) if is_scrap(own, doubtful[n], self._settings)}
+        changed = name_clusters(self._gallery, clusters, scraps)
+        for cluster in joined:
+            self._store_doubt(cluster, groups, len(free))
         for group, past in zip(groups, dormant, strict=True):
             if past and (person := self._gallery.tracklets[group[0].key].person) != past[0].person:
                 for tracklet in past:
                     self._gallery.amend(tracklet.key, person=person)
         self.index(changed)
         return changed
+
+    def _store_doubt(self, cluster: Cluster, groups: list[list[Tracklet]], free: int) -> None:
+        """The first `free` groups are single tracklets, which have just been weighed afresh."""
+        stored = self._gallery.tracklets
+        suggestion = None
+        if cluster.nearest_probability >= self._settings.min_suggestion:
+            other = max(groups[cluster.nearest], key=attrgetter("weight"))
+            suggestion = Suggestion(other.key, round(cluster.nearest_probability, 2))
+        for group, probability in cluster.probabilities.items():
+            probability = round(probability, 2)
+            if group < free:
+                old = stored[groups[group][0].key]
+                own = None if old.person is None else probability
+                if (old.probability, old.suggestion) != (own, suggestion):
+                    self._gallery.amend(old.key, probability=own, suggestion=suggestion)
+            elif probability < 1:
+                for tracklet in groups[group]:
+                    if probability < (tracklet.probability or 1):
+                        self._gallery.amend(tracklet.key, probability=probability)
 
     def _apart(self, groups: list[list[Tracklet]]) -> Bools:
         apart = np.eye(len(groups), dtype=bool)
@@ -195,25 +221,19 @@ class Matcher:
             return rest, []
         return active + [t for t in past if t.cannot_link], past
 
-    def _prior(self, absences_s: Floats) -> Prior:
+    def _crowd_term(self, absences_s: Floats) -> Crowd:
         """Two sightings are less likely one person the more people were about in between."""
-        s = self._settings
-        horizons_s = HORIZONS_S if s.learn_topology else HORIZONS_S[-1:]
-        crowds = [
-            np.count_nonzero(absences_s <= min(horizon, s.window_s)) for horizon in horizons_s
-        ]
-        odds = s.prior - s.crowd_cost * np.log1p(crowds)
-        odds[0] += s.recent_bonus * s.learn_topology
+        window_s = self._settings.window_s
+        horizons_s = HORIZONS_S if self._settings.learn_topology else HORIZONS_S[-1:]
+        crowds = [np.count_nonzero(absences_s <= min(horizon, window_s)) for horizon in horizons_s]
 
-        def prior(gaps_s: Floats) -> Floats:
+        def term(gaps_s: Floats) -> Floats:
+            log_gaps = np.log(np.maximum(gaps_s, 1))
+            log_crowds = np.interp(log_gaps, np.log(horizons_s), np.log1p(crowds))
             # Beyond the window nobody is linked: clothes change.
-            return np.where(
-                gaps_s > s.window_s,
-                -np.inf,
-                np.interp(np.log(np.maximum(gaps_s, 1)), np.log(horizons_s), odds),
-            )
+            return np.where(gaps_s > window_s, -np.inf, -log_crowds)
 
-        return prior
+        return term
 
     def _nearby(self, loose: list[Tracklet]) -> list[Tracklet]:
         """Tracklets of about the same time, in these cameras and those that overlap them."""
@@ -223,14 +243,14 @@ class Matcher:
         since = min((t.start for t in loose if t.closed), default=np.inf)
         since = min(since, min((t.end for t in loose), default=np.inf)) - CONTINUITY_S
         until, nearby = max((t.end for t in loose), default=0) + CONTINUITY_S, []
-        for camera in sorted(cameras):
+        for camera in cameras:
             for key in reversed(self._latest[camera]):
                 tracklet = self._gallery.tracklets.get(key)
                 if tracklet is None or tracklet.end < since:
                     break
                 if tracklet.start <= until:
                     nearby.append(tracklet)
-        return seen_in(self._space, nearby)
+        return sorted(seen_in(self._space, nearby), key=BY_START)
 
     def _representatives(self, group: list[Tracklet], loose: list[Tracklet]) -> list[Tracklet]:
         if len(group) <= REPRESENTATIVES:

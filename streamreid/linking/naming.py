@@ -1,34 +1,56 @@
 """Giving ids to clusters, so that ids change as little as they can."""
 
+import math
 from collections import defaultdict
+from collections.abc import Container
 
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
+from streamreid.gallery.settings import LinkSettings
 
 SUBSTANTIAL = 0.3  # of the largest part's weight
 
 
-def name_clusters(gallery: Gallery, clusters: list[list[Tracklet]], min_weight: float) -> set[int]:
+def name_clusters(
+    gallery: Gallery, clusters: list[list[Tracklet]], scraps: Container[int] = ()
+) -> set[int]:
     """Store each cluster as one person, and return the ids whose tracklets changed.
 
     After a split the earlier part keeps the id, unless it is only a scrap. After a merge the
-    oldest id stands, and the others resolve to it.
+    oldest id stands, and the others resolve to it. The clusters at `scraps` stay unnamed.
     """
     inherited = _inheritances(clusters)
     changed: set[int] = set()
     for index, cluster in enumerate(clusters):
         person: int | None = None
-        if inherited[index]:
+        scrap = index in scraps
+        if inherited[index] and not (scrap and _can_be_withdrawn(cluster)):
             person, *merged = sorted(inherited[index])
             for old in merged:
                 gallery.write("alias", str(old), person)
-        elif sum(t.weight for t in cluster) >= min_weight:
+        elif not scrap:
             person = _found(gallery, cluster)
         for tracklet in cluster:
             if tracklet.person != person:
                 changed |= {p for p in (tracklet.person, person) if p is not None}
                 gallery.amend(tracklet.key, person=person)
     return changed
+
+
+def is_scrap(cluster: list[Tracklet], doubtful: bool, settings: LinkSettings) -> bool:
+    """Whether this is too little to call a person. It takes more if it may be someone known."""
+    alive = [t for t in cluster if not t.inanimate]
+    # A tracklet with no path comes from stills, and has no length.
+    seen_s = sum(t.end - t.start if t.path_f32 else math.inf for t in alive)
+    least = settings.min_doubtful_weight if doubtful else settings.min_weight
+    return seen_s < settings.min_seen_s or sum(t.weight for t in alive) < least
+
+
+def _can_be_withdrawn(cluster: list[Tracklet]) -> bool:
+    """It has ended, and nobody has been told of it or has acted on it."""
+    return all(
+        t.closed and not (t.alerts or t.held or t.must_link or t.cannot_link) for t in cluster
+    )
 
 
 def _inheritances(clusters: list[list[Tracklet]]) -> dict[int, list[int]]:

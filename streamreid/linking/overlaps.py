@@ -82,7 +82,7 @@ class FloorMap:
 
 
 def agreement(first: Walk, second: Walk, settings: LinkSettings) -> float:
-    """Log likelihood ratio of one person, from the worse of the misses both ways at each tick."""
+    """How well two walks agree, from the worse of the misses both ways at each tick."""
     lead, reach = second[0] - first[0], settings.position_reach
     ticks, closeness = 0, 0.0
     for one, other in zip(first[1][max(lead, 0) :], second[1][max(-lead, 0) :], strict=False):
@@ -93,9 +93,7 @@ def agreement(first: Walk, second: Walk, settings: LinkSettings) -> float:
             closeness += max(1 - (worst / reach) ** 2, -settings.out_of_step)
     if not ticks:
         return 0.0
-    return float(
-        settings.position_gain * closeness / ticks * min(ticks * TICK_S, CONVINCING_S) ** 0.7
-    )
+    return float(closeness / ticks * min(ticks * TICK_S, CONVINCING_S) ** 0.7)
 
 
 def fit_overlaps(links: list[tuple[Tracklet, Tracklet]]) -> tuple[Overlap, ...]:

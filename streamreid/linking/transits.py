@@ -11,7 +11,7 @@ from streamreid.gallery.site import Transit
 
 MIN_LINKS = 8
 LONGEST_S = 900.0  # a longer absence is not a walk from one camera to the next
-USUAL, TOO_FAST = 1.5, -4.0
+USUAL, IMPOSSIBLE = 1.0, -1.0
 
 
 def fit_transits(people: Iterable[list[Tracklet]]) -> tuple[Transit, ...]:
@@ -30,11 +30,11 @@ def fit_transits(people: Iterable[list[Tracklet]]) -> tuple[Transit, ...]:
 
 
 def timing(gap_s: float, transit: Transit) -> float:
-    """Log likelihood ratio of a gap. A slow one says nothing, as people stop on the way."""
+    """`USUAL`, `IMPOSSIBLE` or 0. A slow move says nothing, as people stop on the way."""
     if not transit.links and gap_s < transit.fastest_s and transit.fastest_s > 0:
-        return -np.inf
+        return IMPOSSIBLE
     if transit.fastest_s <= 0:  # the views overlap, and positions say more
         return 0.0
     if gap_s < transit.fastest_s / 2 - 1:
-        return TOO_FAST
+        return IMPOSSIBLE
     return USUAL if 0.8 * transit.fastest_s <= gap_s <= 1.25 * transit.slowest_s else 0.0

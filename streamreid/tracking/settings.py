@@ -25,6 +25,7 @@ class TrackerSettings:
     match_bias: float = -1.0
     overlap_gain: float = 2.0
     score_gain: float = 3.0
+    even_score: float = 0.6  # a box of this score is evidence neither way
     lost_cost: float = 1.0
     unconfirmed_cost: float = 1.0
     appearance_gain: float = 1.0

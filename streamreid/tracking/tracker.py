@@ -141,7 +141,7 @@ class Tracker:
             return np.empty((len(found), 0))
         s, gains = self._settings, self._motions.log_density(found.boxes_xyxy, found.scores)
         gains += s.overlap_gain * iou(found.boxes_xyxy, self._motions.boxes_xyxy)
-        gains += s.score_gain * (found.scores[:, None] - s.start_score)
+        gains += s.score_gain * (found.scores[:, None] - s.even_score)
         gains += [
             s.match_bias
             - s.lost_cost * (track.seen_at < self._time)

@@ -18,9 +18,13 @@ from streamreid.core.observations import NOBODY, Detections, TrackerStep
 from streamreid.detection import Detector
 from streamreid.runtime import Array
 from streamreid.tracking import Tracker
+from streamreid.tracking.settings import TrackerSettings
 from streamreid.video.frames import Frame
 
 FRAMES_AHEAD = 12
+# A detector that is small enough to run live scores people lower than those whose boxes come in
+# files, and here the linker leaves a false track unnamed.
+TRACKING = TrackerSettings(start_score=0.42)
 
 Sighted = tuple[Array, Detections | None]  # a picture as uploaded, and its boxes if they are new
 
@@ -37,7 +41,7 @@ class _View:
 
     def __init__(self, name: str, camera: Camera, encoder: Encoder) -> None:
         self.thread = ThreadPoolExecutor(1, f"tracker {name}")
-        self._tracker = Tracker()
+        self._tracker = Tracker(TRACKING)
         self._zones = [np.array(zone, np.float32) for zone in camera.ignore]
         self._detections = NOBODY
         self._mirrored = itertools.cycle((False, True))

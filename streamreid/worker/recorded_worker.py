@@ -1,5 +1,6 @@
 """The worker for recordings. Its linker runs in step with them, so a run is repeatable."""
 
+import itertools
 import logging
 import threading
 from contextlib import suppress
@@ -109,10 +110,13 @@ class RecordedWorker(Worker):
     def _perceive(
         self, duration_s: float | None, stop: threading.Event, progress: Progress
     ) -> None:
-        for result in self._playback.results(duration_s):
-            self.states[result.frame.camera].add(result)
-            self._times[result.frame.camera] = result.frame.time
-            self._tick(result.frame.time)
+        results = self._playback.results(duration_s)
+        # All frames of one moment are linked together, so the cameras' order changes nothing.
+        for time, moment in itertools.groupby(results, lambda result: result.frame.time):
+            for result in moment:
+                self.states[result.frame.camera].add(result)
+                self._times[result.frame.camera] = time
+            self._tick(time)
             self._report(progress)
             if stop.is_set():
                 return
