@@ -109,7 +109,7 @@ def test_stale_suggestion_is_dropped(world, three, since):
         erasure.remove_tracklets(world.gallery, [world.gallery.tracklets[three[0].key]])
         commit(world)
     if since == "seen together":
-        beside = world.tracklet(0, "=b", three[1].start, person=1)
+        beside = world.tracklet(0, "=b", three[1].start, person=1, stored_at=world.now)
         world.gallery.write("tracklet", beside.key, beside)
         commit(world)
     with world.operator() as operator:

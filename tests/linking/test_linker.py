@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from streamreid.core.arrays import unit
 from streamreid.core.errors import StoreError
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Head, encode
+from streamreid.gallery.records import Head, encode, pack
 from streamreid.gallery.site import Transit
 from streamreid.linking.linker import Linker
-from tests.linking.world import SPACE, World
+from tests.linking.world import SPACE, World, direction
 
 
 def partition(world, tracklets):
@@ -204,8 +205,10 @@ def test_nobody_is_ever_in_two_places_in_one_camera(world, seed):
 
 
 def test_regular_keeps_one_id_and_their_whole_past_keeps_a_twin_apart(world):
-    for start in (0, 1):  # twins, together only this once
-        world.see("regular", "a", start)
+    world.see("regular", "a", 0)
+    twin = world.tracklet("regular", "a", 1)  # they are together only this once
+    alike = pack(unit(twin.descriptor + 0.6 * direction("a scarf")))
+    world.send(Update(replace(twin, descriptor_f16=alike)))
     for visit in range(1, 150):
         world.see("regular", "a", 30 * visit)
     world.restart()
@@ -241,3 +244,79 @@ def test_rush_of_updates_gives_each_person_one_id(world):
             world.send(*(Update(replace(tracklet, **state)) for tracklet in seen))
     assert sum(len(own) == 2 for own in world.gallery.members.values()) >= 145
     assert max(map(len, world.gallery.members.values())) == 2
+
+
+def test_someone_who_could_be_either_twin_is_suggested_and_not_merged(world):
+    first = world.see("twin", "a", 0)
+    second = world.tracklet("twin", "a", 0, track=99)
+    world.send(Update(replace(second, descriptor_f16=first.descriptor_f16)))
+    either = world.gallery.tracklets[world.see("twin", "a", 30).key]
+    assert partition(world, [first, second, either]) == [0, 1, 2]
+    assert either.suggestion.tracklet in (first.key, second.key)
+    assert 0.2 < either.suggestion.probability <= 0.5
+
+
+def blend(world, one, other, share, camera, start):
+    """A tracklet that has this share of one person's looks, and the rest of another's."""
+    looks = share * direction(one) + (1 - share**2) ** 0.5 * direction(other)
+    tracklet = replace(world.tracklet(one, camera, start), descriptor_f16=pack(unit(looks)))
+    world.send(Update(tracklet))
+    return world.gallery.tracklets[tracklet.key]
+
+
+def test_probability_falls_with_likeness_until_the_link_is_not_made(tmp_path):
+    found = []
+    for share in np.arange(1, 0, -0.1):
+        world = World(tmp_path / str(share))
+        first = world.see(1, "a", 0)
+        second = blend(world, 1, 2, share, "b", 20)
+        found.append(second.probability if second.person == world.person(first) else 0)
+    assert found == sorted(found, reverse=True)
+    assert found[0] > 0.95
+    assert any(0.6 <= probability < 0.9 for probability in found)
+    assert found[-1] == 0
+
+
+def test_cameras_that_never_shared_anyone_need_more_evidence(tmp_path):
+    def is_linked(camera, share):
+        world = World(tmp_path / f"{camera}{share}", cast=0)
+        tracklets = [
+            world.tracklet(who + 100 * (own == "far"), own, 40 * who + 10 * place)
+            for who in range(7)
+            for place, own in enumerate(("a", "near", "far"))
+        ]
+        world.send(*map(Update, tracklets))
+        world.finish()
+        first = world.see("visitor", "a", 1000)
+        return blend(world, "visitor", "other", share, camera, 1100).person == world.person(first)
+
+    shares = np.arange(0.4, 1.01, 0.04)
+    near, far = (sum(is_linked(camera, share) for share in shares) for camera in ("near", "far"))
+    assert near > far > 0
+
+
+@pytest.mark.parametrize("cameras", ["ab", "ba"])
+@pytest.mark.parametrize("delay_s", [0, 8])
+def test_learned_transit_forbids_an_impossible_move(world, cameras, delay_s):
+    for who in range(14):
+        world.see(who, "a", 100 * who)
+        world.see(who, "b", 100 * who + 35 + who % 4)
+    world.finish()
+    first = world.see("twin", cameras[0], 2000)
+    assert world.person(world.see("twin", cameras[1], 2000 + delay_s)) != world.person(first)
+
+
+def test_fragment_attaches_to_someone_or_stays_unnamed(world):
+    feet = [(0.5, 0.8), (0.6, 0.8)]
+    assert world.person(world.see(1, "a", 0, 1.0, feet)) is None
+    whole = world.see(2, "a", 100, 5, feet)
+    assert world.person(world.see(2, "a", 110, 1.0, feet)) == world.person(whole) == 1
+
+
+def test_what_never_moves_is_nobody_unless_someone_stopped_there(world):
+    assert world.person(world.see("poster", "a", 0, 60, [(1.2, 0.5)] * 2, inanimate=True)) is None
+    walker = world.see("waiter", "a", 100, 5, [(0.2, 0.8), (0.7, 0.8)])
+    standing = world.see("waiter", "a", 106, 60, [(0.7, 0.8)] * 2, inanimate=True)
+    assert world.person(standing) == world.person(walker) == 1
+    passer_by = world.see("poster", "b", 200)
+    assert list(world.gallery.members[world.person(passer_by)]) == [passer_by.key]
