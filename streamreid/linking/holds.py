@@ -5,6 +5,7 @@ a change only one of the parts may keep its marks.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from streamreid.gallery.gallery import Before, Gallery
 from streamreid.gallery.records import Tracklet
@@ -22,20 +23,34 @@ def settle_holds(gallery: Gallery, before: Before, by_operator: bool) -> None:
         members = gallery.members.get(person, {}).values()
         stayers = [t for t in members if t.held and t.held_as == hold and t.key not in arrived]
         marked = stayers + leavers
-        heir = person if stayers and by_operator else holder_of(gallery, marked)
+        heir = person if stayers and by_operator else _holder_of(gallery, marked)
         for tracklet in marked:
             if heir is not None and tracklet.person != heir:
                 gallery.amend(tracklet.key, held=False, held_as=0)
 
 
-def holder_of(gallery: Gallery, marked: list[Tracklet]) -> int | None:
-    """Who has most of these tracklets, and least else. None if nobody has any."""
+def holding_part(
+    person: int, parts: Mapping[int, list[Tracklet]], clusters: list[list[Tracklet]]
+) -> int | None:
+    """Of the clusters that a person has parts in, the one to keep their id, if it is on hold."""
+    if len(parts) == 1:
+        return None
+    marked = {i: sum(t.weight for t in part if t.held_as == person) for i, part in parts.items()}
+    if not any(marked.values()):
+        return None
+    return max(marked, key=lambda index: _claim(marked[index], clusters[index]))
+
+
+def _claim(marked_weight: float, whole: Iterable[Tracklet]) -> float:
+    """High for whoever has most of the marked tracklets, and least else."""
+    return marked_weight**2 / sum(t.weight for t in whole) if marked_weight else 0.0
+
+
+def _holder_of(gallery: Gallery, marked: list[Tracklet]) -> int | None:
+    """None if nobody has any of them."""
     weights: dict[int, float] = defaultdict(float)
     for tracklet in marked:
         if tracklet.person is not None:
             weights[tracklet.person] += tracklet.weight
-
-    def claim(person: int) -> float:
-        return weights[person] ** 2 / sum(t.weight for t in gallery.members[person].values())
-
-    return max(sorted(weights), key=claim, default=None)
+    claims = {p: _claim(weights[p], gallery.members[p].values()) for p in sorted(weights)}
+    return max(claims, key=claims.__getitem__, default=None)

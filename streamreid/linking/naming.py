@@ -7,6 +7,7 @@ from collections.abc import Container
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet
 from streamreid.gallery.settings import LinkSettings
+from streamreid.linking.holds import holding_part
 
 SUBSTANTIAL = 0.3  # of the largest part's weight
 
@@ -61,6 +62,9 @@ def _inheritances(clusters: list[list[Tracklet]]) -> dict[int, list[int]]:
                 parts[tracklet.person][index].append(tracklet)
     inherited: dict[int, list[int]] = defaultdict(list)
     for person, by_cluster in parts.items():
+        if (holder := holding_part(person, by_cluster, clusters)) is not None:
+            inherited[holder].append(person)
+            continue
         weights = {index: sum(t.weight for t in part) for index, part in by_cluster.items()}
         heirs = [
             index for index in weights if weights[index] >= SUBSTANTIAL * max(weights.values())

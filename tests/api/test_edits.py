@@ -138,7 +138,7 @@ def test_hold_does_not_follow_a_tracklet_that_the_linker_moves(world, start):
         operator.hold(2)
     world.see("stranger", "c", start, 9, track=moving.track, sequence=2)
     with world.operator() as operator:
-        assert sorted(paths(operator).values()) == [(["a", "c"], False), (["b"], True)]
+        assert paths(operator) == {1: (["a", "c"], False), 2: (["b"], True)}
         operator.forget(1)
 
 
