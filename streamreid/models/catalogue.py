@@ -47,14 +47,14 @@ CATALOGUE = {name: _yolo(name) for name in _OTHER_YOLOS} | {
         "0277",
         "554b403108fea776cb54c971c4c8acfaaeaae3884b5945eefbcbad8b9ed3c84f0382cb72c666c02c07129826a668d79e",
         "0466aa71c44a14aa902a609c6500f4bc087cabbfa09c1e5bfb309f0a7e89fcdd9971e0359663e31803e3611bfa4d2353",
-        Calibration(0.545, -0.004, 0.095),
+        Calibration(0.552, -0.004, 0.096),
         Calibration(0.552, -0.004, 0.1),
     ),
     "intel-0288": _intel(
         "0288",
         "18814c6445b35224987bc44bcbdb47da6c3826e5da0b6aa00a88c06bf71491a8c4f42e1f62424c077cce46e76a41f7a2",
         "0a5ca9d000ce63b078149a3aa3993cd6e92d52fdecf1ff58fbe717481c2043db348938c32fed964846817dc321825a4c",
-        Calibration(0.49, -0.004, 0.11),
+        Calibration(0.497, -0.004, 0.111),
         Calibration(0.496, -0.004, 0.121),
     ),
 }

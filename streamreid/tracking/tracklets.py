@@ -18,7 +18,9 @@ from streamreid.video.pictures import to_jpeg
 
 MAX_LOOKS = 48
 MAX_IDENTITIES = 16
-CARRIED_IDENTITIES = 3  # of an open tracklet's best crops, at a change of model
+# Of an open tracklet's best crops, at a change of model. They are few, as the cameras wait.
+CARRIED_LOOKS = 6
+CARRIED_IDENTITIES = 2
 MAX_PATH_POINTS = 64
 PATH_STEP_S = 0.35
 FRESH_VIEW_S = 1.0  # looks closer together than this mostly repeat each other
@@ -71,6 +73,12 @@ class _Draft:
         return tail
 
 
+def _first_and_best(looks: TimedLooks, count: int) -> TimedLooks:
+    """In time order. The first stays, for the head of a split."""
+    best = np.argsort([-look.quality for _, look in looks])[:count].tolist()
+    return [looks[place] for place in sorted({0, *best})]
+
+
 def _least_useful(looks: TimedLooks) -> int:
     """The place of a poor look that another follows closely."""
     times, quality = np.array([(time, look.quality) for time, look in looks]).T
@@ -120,11 +128,12 @@ class TrackletBuilder:
         self.add(TrackerStep([], [], list(self._drafts)))
 
     def change_space(self, space: str, encoder: Encoder) -> None:
-        """Describe the looks so far again, from their crops."""
+        """Describe the best looks so far again, from their crops."""
         self._space = space
         self._pooling = encoder.pooling
         self._needs_identity = encoder.identity is not None
         for draft in filter(lambda draft: draft.looks, self._drafts.values()):
+            draft.looks = _first_and_best(draft.looks, CARRIED_LOOKS)
             described = zip(
                 *encoder.describe([look.crop_rgb for _, look in draft.looks]), strict=True
             )
@@ -134,10 +143,9 @@ class TrackletBuilder:
             ]
             draft.identified = []
             if encoder.identity:
-                best = sorted(draft.looks, key=lambda timed: -timed[1].quality)[:CARRIED_IDENTITIES]
                 draft.identified = [
                     (time, replace(look, identity=encoder.identity.identify(look.crop_rgb, False)))
-                    for time, look in sorted(dict([draft.looks[0], *best]).items())
+                    for time, look in _first_and_best(draft.looks, CARRIED_IDENTITIES)
                 ]
             draft.changed = True
 

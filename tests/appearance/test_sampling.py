@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from streamreid.appearance.encoder import Encoder
 from streamreid.appearance.sampling import IdentitySampler
 from streamreid.core.observations import CropFeatures, Observation, Split, TrackerStep
 from streamreid.tracking.tracklets import TrackletBuilder
@@ -70,3 +71,14 @@ def test_track_cut_at_a_close_call_is_identified_at_its_next_look():
     cut = Split(1, 2, EVERY_S)
     steps = [step(0), step(1, track=2, splits=[cut]), step(2, who=1, track=2)]
     assert descriptors(sampled(steps))[2][:2] == pytest.approx([0, 0.894], abs=1e-2)
+
+
+@pytest.mark.parametrize(("identity", "size"), [(False, 256), (True, 512)])
+def test_open_tracklet_changes_to_a_model_with_or_without_identities(identity, size):
+    builder = TrackletBuilder("camera", "run", "space", "avg")
+    for each in sampled(map(step, range(30))):
+        builder.add(each)
+    builder.change_space("other", Encoder(identity=Encoder() if identity else None))
+    (update,) = builder.flush((100, 100))
+    assert (update.tracklet.space, len(update.tracklet.descriptor)) == ("other", size)
+    assert update.tracklet.weight > 3
