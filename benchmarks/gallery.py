@@ -32,6 +32,7 @@ from streamreid.alerts.evaluator import WatchEvaluator
 from streamreid.core.samples import calibration_crops
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.records import encode
+from streamreid.gallery.settings import LinkSettings
 from streamreid.linking.linker import Linker
 from streamreid.models.selection import Models
 from streamreid.search.query import Query, capped_weights, likelihoods
@@ -54,14 +55,14 @@ def filled(config: streamreid.Config, tracklets: int, seconds: float = 25 * DAY_
 
 def plain_scan(gallery, space, person: int) -> list[int]:
     site, everything = gallery.sites[space.id], list(gallery.tracklets.values())
-    query = Query.of(gallery.tracklets_of(person), site)
+    query = Query.of(gallery.tracklets_of(person), site, LinkSettings())
     parts = (everything[n : n + 50_000] for n in range(0, len(everything), 50_000))
     cosines = np.concatenate([site.vectors(part) @ query.vector for part in parts])
     weights, people = np.array([t.weight for t in everything]), [t.person for t in everything]
-    ratios = np.bincount(people, likelihoods(site, cosines, weights, query.trust))
-    return np.argsort(-ratios / np.maximum(np.bincount(people, capped_weights(weights)), 1))[
-        :10
-    ].tolist()
+    ratios = np.bincount(people, likelihoods(site, cosines, weights, query.trust, LinkSettings()))
+    return np.argsort(
+        -ratios / np.maximum(np.bincount(people, capped_weights(weights, LinkSettings())), 1)
+    )[:10].tolist()
 
 
 def search(folder: Path, given: argparse.Namespace) -> dict:

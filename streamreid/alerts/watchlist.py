@@ -58,7 +58,7 @@ class Watchlist:
         self.of_person = [(c, w.person) for c, w in enumerate(self.watches) if w.person]
         self._centred = _partly_centred(site)
         views = [watch.views[space] for watch in by_looks]
-        self._queries = Query.each(views, self._centred) if views else None
+        self._queries = Query.each(views, self._centred, settings) if views else None
         self._attributes = np.zeros((len(PETA_ATTRIBUTES), len(self.watches)), np.float32)
         for column, watch in enumerate(self.watches):
             self._attributes[[PETA_ATTRIBUTES.index(a) for a in watch.attributes], column] = 1
@@ -95,7 +95,7 @@ class Watchlist:
         weights = np.array([t.weight for t in tracklets.values()], np.float32)
         cosines = self._centred.vectors(list(tracklets.values())) @ queries.vector.T
         ratios = np.exp(_evidence(self.site, cosines, weights, queries.trust))
-        shares = capped_weights(weights)
+        shares = capped_weights(weights, self._settings)
         places = [[rows[t.key] for t in part] for part in parts]
         return np.array(
             [

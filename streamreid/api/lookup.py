@@ -20,7 +20,6 @@ from streamreid.gallery.facts import Fact, describe_site
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.people import Person, Sighting, describe_person
 from streamreid.gallery.records import pack, seen_in
-from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE, Site
 from streamreid.gallery.suggestions import Suggestion, suggestions
 from streamreid.gallery.watch_records import STANDING, Alert, View, Watch
@@ -88,7 +87,7 @@ class Lookup(Session):
         """Pairs of people who may be one, the likeliest first; with `person`, only theirs."""
         with self.reading() as gallery:
             current = None if person is None else gallery.resolve(person)
-            found = suggestions(gallery, LinkSettings().together_s, current)
+            found = suggestions(gallery, self.shared.settings.together_s, current)
             return list(itertools.islice(found, limit))
 
     def write_suggestions(self, found: Sequence[Suggestion], path: Path | str) -> None:
@@ -218,7 +217,9 @@ class Lookup(Session):
             site = gallery.sites.get(target.space or "")
             if target.views and admitted.any():
                 looks = (
-                    index.by_likeness(site, Query.of(target.views, site), admitted)
+                    index.by_likeness(
+                        site, Query.of(target.views, site, self.shared.settings), admitted
+                    )
                     if site
                     else None
                 )

@@ -18,6 +18,7 @@ from streamreid.gallery import erasure
 from streamreid.gallery.entries import Action, AddModel, AddWatch, Command, Embedded, Entry
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import EmbeddingSpace, decode, encode
+from streamreid.gallery.settings import LinkSettings
 from streamreid.linking.linker import LEASE_S, REFUSALS, SWEEP_EVERY_S, Linker
 from streamreid.search.index import Index
 from streamreid.store import open_store
@@ -38,6 +39,7 @@ class Shared:
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.settings = LinkSettings()
         self.lock = threading.RLock()
         self.gallery = Gallery(open_store(config.data_dir, config.redis_url))
         self.clock = Clock(self.gallery.store)
@@ -49,12 +51,12 @@ class Shared:
     @cached_property
     def index(self) -> Index:
         """The search index."""
-        return Index(self.gallery)
+        return Index(self.gallery, self.settings)
 
     @cached_property
     def linker(self) -> Linker:
         """For standing in while no worker links."""
-        return Linker(self.gallery)
+        return Linker(self.gallery, self.settings)
 
     @cached_property
     def models(self) -> "Models":

@@ -13,6 +13,7 @@ from streamreid.core.arrays import Bools, Floats, Ints, sigmoid
 from streamreid.core.environment import usable_cores
 from streamreid.gallery.gallery import Gallery
 from streamreid.gallery.records import Tracklet, seen_in
+from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Site
 from streamreid.search.query import Query, capped_weights, likelihoods, probabilities
 from streamreid.search.shards import DescriptorShard, Shard
@@ -34,12 +35,15 @@ class Filter:
 class Index:
     """The gallery's tracklets as arrays, by camera. Results have a place for each of `people`."""
 
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery, self._changed = gallery, gallery.follow()
+    def __init__(self, gallery: Gallery, settings: LinkSettings) -> None:
+        self._gallery = gallery
+        self._settings = settings
+        self._changed = gallery.follow()
         self._people: Ints
         self._rebuild()
 
     def catch_up(self) -> None:
+        """Take in the tracklets that have changed since the last call."""
         if len(self._places) > 2 * len(self._gallery.members) + 10_000:
             self._rebuild()
         current = [self._gallery.tracklets.get(key) for key in self._changed]
@@ -60,18 +64,22 @@ class Index:
 
     @property
     def people(self) -> Ints:
+        """The id at each place; some may have left the gallery."""
         if len(self._people) < len(self._places):
             self._people = np.fromiter(self._places, np.int64, len(self._places))
         return self._people
 
     @property
     def cameras(self) -> list[str]:
+        """Those that have seen somebody."""
         return sorted(camera for camera, shard in self._shards[""].items() if shard.table.keys)
 
     def place_of(self, person: int) -> int:
+        """Where a person is in `people`."""
         return self._places[person]
 
     def admitted(self, where: Filter) -> Bools:
+        """Whether each person passes the filter."""
         admitted = np.zeros(len(self._places), bool)
         for camera, shard in self._shards[""].items():
             if not where.cameras or camera in where.cameras:
@@ -81,6 +89,7 @@ class Index:
         return admitted
 
     def last_seen(self) -> Floats:
+        """When each person's latest tracklet ends."""
         times = np.full(len(self._places), -np.inf)
         for shard in self._shards[""].values():
             np.maximum.at(times, shard.table["places"], shard.table["ends"])
@@ -91,11 +100,12 @@ class Index:
         self.prepare(site)
 
         def weigh(shard: DescriptorShard) -> Term:
-            weights, cosines = shard.table["weights"], shard.cosines(query.vector)
+            weights = shard.table["weights"]
+            cosines = shard.cosines(query.vector)
             return (
                 shard.table["places"],
-                likelihoods(site, cosines, weights, query.trust),
-                capped_weights(weights),
+                likelihoods(site, cosines, weights, query.trust, self._settings),
+                capped_weights(weights, self._settings),
             )
 
         return probabilities(self._means(_each(weigh, self._described(site).values())), admitted)

@@ -13,7 +13,6 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import SITE_WIDE, Site
 from streamreid.gallery.watch_records import View
 
-SETTINGS = LinkSettings()
 UNCENTRED_COSINE = 0.6  # over the people seen: what strangers share until the centres are known
 PRIOR_PEOPLE = 30
 MANY_PICTURES = 1.3  # the cosine of very many, as a share of a tracklet's
@@ -32,22 +31,26 @@ class Query:
     trust: Floats  # the factor by which few or poor crops lower its cosines
 
     @staticmethod
-    def of(views: Sequence[View | Tracklet], site: Site) -> "Query":
-        both = Query.each([views], site)
+    def of(views: Sequence[View | Tracklet], site: Site, settings: LinkSettings) -> "Query":
+        """For these views of one person."""
+        both = Query.each([views], site, settings)
         return Query(both.vector[0], both.trust[0])
 
     @staticmethod
-    def each(groups: Sequence[Sequence[View | Tracklet]], site: Site) -> "Query":
+    def each(
+        groups: Sequence[Sequence[View | Tracklet]], site: Site, settings: LinkSettings
+    ) -> "Query":
+        """One for each group of views."""
         views = [view for group in groups for view in group]
         firsts = np.cumsum([0, *map(len, groups[:-1])])
         weights = np.array([view.weight for view in views], np.float32)
-        shares = capped_weights(weights)
+        shares = capped_weights(weights, settings)
         # A user's pictures differ more than one tracklet's crops do, so each further one adds more.
         pictures = np.array([view.camera == SITE_WIDE for view in views])
         trust = np.where(
             pictures,
             MANY_PICTURES * np.sqrt(weights / (weights + HALF_PICTURES)),
-            reliability(weights, SETTINGS),
+            reliability(weights, settings),
         )
         totals = np.add.reduceat(shares, firsts)
         return Query(
@@ -61,21 +64,23 @@ def reliability(weights: Floats, settings: LinkSettings) -> Floats:
     return np.sqrt(weights / (weights + settings.half_weight))
 
 
-def capped_weights(weights: Floats) -> Floats:
+def capped_weights(weights: Floats, settings: LinkSettings) -> Floats:
     """How much each of a person's tracklets counts."""
-    return np.minimum(weights, SETTINGS.full_weight)
+    return np.minimum(weights, settings.full_weight)
 
 
-def likelihoods(site: Site, cosines: Floats, weights: Floats, trust: Floats) -> Floats:
+def likelihoods(
+    site: Site, cosines: Floats, weights: Floats, trust: Floats, settings: LinkSettings
+) -> Floats:
     """Each tracklet's likelihood ratio, times its weight.
 
     A query shows one view, and any of a person's tracklets may be that view. So a person's ratio
     is the sum of these over the sum of their weights.
     """
     calibration = _across_cameras(site)
-    expected = reliability(weights, SETTINGS) * (calibration.same_mean * trust)
+    expected = reliability(weights, settings) * (calibration.same_mean * trust)
     evidence = np.clip(calibration.log_ratio(cosines, expected), -MAX_EVIDENCE, MAX_EVIDENCE)
-    return np.asarray(np.exp(evidence, out=evidence) * capped_weights(weights))
+    return np.asarray(np.exp(evidence, out=evidence) * capped_weights(weights, settings))
 
 
 def _across_cameras(site: Site) -> Calibration:

@@ -2,18 +2,19 @@ import numpy as np
 import pytest
 
 from streamreid.api.views import sighting_json, to_csv
+from streamreid.gallery.settings import LinkSettings
 from streamreid.search.query import Query, capped_weights, likelihoods, probabilities
 from tests.linking.world import SPACE
 
 
 def plain_scan(gallery, person, people):
     site = gallery.sites[SPACE.id]
-    query, means = Query.of(gallery.tracklets_of(person), site), {}
+    query, means = Query.of(gallery.tracklets_of(person), site, LinkSettings()), {}
     for other in people:
         own = gallery.tracklets_of(other)
         weights, cosines = np.array([t.weight for t in own]), site.vectors(own) @ query.vector
-        ratios = likelihoods(site, cosines, weights, query.trust)
-        means[other] = ratios.sum() / capped_weights(weights).sum()
+        ratios = likelihoods(site, cosines, weights, query.trust, LinkSettings())
+        means[other] = ratios.sum() / capped_weights(weights, LinkSettings()).sum()
     found = probabilities(np.array(list(means.values())), np.ones(len(people), bool))
     return dict(zip(people, found, strict=True)) | ({person: 1} if person in people else {})
 
