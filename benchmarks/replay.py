@@ -123,7 +123,7 @@ def replay(
     searches = []
     with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery(open_store(Path(folder)))
-        index = Index(gallery) if search_every else None
+        index = Index(gallery, settings) if search_every else None
         publisher = Publisher(
             Linker(gallery, replace(settings, learn_topology=False)), Begin(space)
         )
@@ -147,7 +147,7 @@ def search(
     """The best match's probability, and whether most of that person's tracklets are `who`."""
     (site,) = gallery.sites.values()
     index.catch_up()
-    query = Query.of([View(SITE_WIDE, pack(crop), 1.0)], site)
+    query = Query.of([View(SITE_WIDE, pack(crop), 1.0)], site, LinkSettings())
     probabilities = index.by_likeness(site, query, index.admitted(Filter()))
     best = int(np.nanargmax(probabilities))
     shown = Counter(truth[t.run] for t in gallery.members[index.people[best]].values())
