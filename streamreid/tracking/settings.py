@@ -53,7 +53,7 @@ class TrackerSettings:
     split_doubt: float = 6.0
 
     # A track is cut at a close call: a rival within this margin, or any near after hiding so long.
-    sure_margin: float = 3.0
+    sure_margin: float = 6.0
     sure_gap_s: float = 0.3
     distant_rival: float = -10.0
     shortest_part_s: float = 2.0
