@@ -35,19 +35,14 @@ WORTH_NOTING = -7.0  # log odds
 RIDGE = 1e-4
 NOTED_EACH = 4  # of the times that one tracklet is weighed
 MARKET_SHARE = 0.35  # of all decisions' weight; it has far more tracklets than the footage
-# No scene has enough people to show that a link must grow less likely with the crowd, without end.
+# Terms that count against a link. The rest can only favour one, unless they have other limits.
+NEGATIVE = ("expected", "same_view_likeness", "commonness", "lighter")
 LIMITS = {
-    "crowd": (0.5, None),
-    "exchange": (0.6, None),
     "bias": (None, None),
     "same_view": (None, None),
+    "crowd": (0.5, None),  # no scene is large enough to show what thousands of people need
+    "exchange": (0.6, None),  # joining two places' strangers costs more than a late link
 }
-NEGATIVE = (
-    "expected",
-    "same_view_likeness",
-    "commonness",
-    "lighter",
-)  # the others can only favour a link
 
 
 @dataclass(frozen=True)
@@ -196,7 +191,7 @@ def fit_without(decisions: Decisions, group: str, without: str = "") -> np.ndarr
 def ablate(decisions: Decisions) -> None:
     decisions = balanced(decisions)
     groups = np.unique(decisions.places[:, 0])
-    for term in ("", *TERMS):
+    for term in ("", *(term for term in TERMS if term not in ("bias", "crowd"))):
         losses = [
             loss(fit_without(decisions, g, term), decisions.select(decisions.places[:, 0] == g))[0]
             for g in groups

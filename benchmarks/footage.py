@@ -1,110 +1,64 @@
-"""Accuracy on the footage in ../shared, and on harder versions of terrace.
+"""Whole runs on the footage in ../shared, judged by its score_tracks.py.
 
-python benchmarks/footage.py [--shared DIR] [--model M] [--all]
+    python benchmarks/footage.py SCENE... [--model M] [--descriptor D] [--pooling P] [--renamed]
+
+`--renamed` reverses the order of the sources, and of their names. That must change nothing.
 """
 
 import argparse
-import itertools
 import json
+import sys
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
-import streamreid  # isort: skip  (it limits BLAS threads, so it comes before NumPy)
+from peer import last_json_line
+from scenes import SCENES, SHARED, Scene
 
-import numpy as np
-
-from streamreid.tracking.mot_files import read_rows
-from streamreid.video.recording import Recording
-from streamreid.video.writer import VideoWriter
-from trainer.evaluation.tracks import score_run
-
-BLUE_AND_DARK = 0.6 * np.array([0.75, 0.9, 1.25])
-WHOLE, FIRST_HALF, SECOND_HALF = (0, 3000), (0, 1500), (1500, 3000)
-
-Cameras = dict[str, dict[str, str]]
+import streamreid
 
 
-def derive(
-    video: Path, folder: Path, frames: tuple[int, int], gain: np.ndarray | float = 1.0
-) -> dict[str, str]:
-    """Write part of a video with its colours scaled, and its truth beside it."""
-    folder.mkdir(exist_ok=True)
-    recording = Recording(video.stem, video)
-    with VideoWriter(
-        folder / video.name, recording.first_picture.shape[:2], recording.fps
-    ) as writer:
-        for index, frame in enumerate(itertools.islice(recording.frames(), *frames)):
-            writer.write(
-                np.clip(frame.picture_rgb * gain, 0, 255).astype(np.uint8), index / recording.fps
-            )
-    truth = read_rows(video.with_suffix(".txt"))
-    truth = truth[(truth[:, 0] > frames[0]) & (truth[:, 0] <= frames[1])]
-    truth[:, 0] -= frames[0]
-    np.savetxt(folder / f"{video.stem}.txt", truth, "%g", ",")
-    return {"source": str(folder / video.name)}
-
-
-def scenes(footage: Path, scratch: Path) -> Iterator[tuple[str, Cameras, Path]]:
-    """Each scene's name, cameras and folder of truth."""
-    for name in ("terrace", "mall", "street"):
-        yield (
-            name,
-            {v.stem: {"source": str(v)} for v in sorted((footage / name).glob("*.mp4"))},
-            footage / name,
+def measure(scene: Scene, renamed: bool, **settings: str) -> dict[str, float]:
+    numbers = range(len(scene.clips))
+    names = [f"camera{number}" for number in (reversed(numbers) if renamed else numbers)]
+    sources = [
+        (name, {"source": str(clip.path), "start": f"{number * scene.apart_s:.0f}s"})
+        for number, name, clip in zip(numbers, names, scene.clips, strict=True)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder)
+        cameras = dict(reversed(sources) if renamed else sources)
+        detector = str(SHARED / "weights" / "yolo26n.pt")
+        config = streamreid.load_config(
+            cameras=cameras, data_dir=out, detector=detector, **settings
         )
-    c0, c1 = (footage / "terrace" / f"c{n}.mp4" for n in (0, 1))
-    tinted, apart = scratch / "tinted", scratch / "apart"
-    cameras = {"c0": {"source": str(c0)}, "c1": derive(c1, tinted, WHOLE, BLUE_AND_DARK)}
-    (tinted / "c0.txt").write_bytes(c0.with_suffix(".txt").read_bytes())
-    yield "terrace, c1 blue and dark", cameras, tinted
-    cameras = {
-        "c0": derive(c0, apart, FIRST_HALF),
-        "c1": derive(c1, apart, SECOND_HALF) | {"start": "5m"},
-    }
-    yield "terrace, halves 5 minutes apart", cameras, apart
-
-
-def measure(cameras: Cameras, truth: Path, **settings: object) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as name:
-        out = Path(name)
-        streamreid.run(streamreid.load_config(cameras=cameras, data_dir=out, **settings), out)
-        final, live = score_run(out, truth), score_run(out / "live", truth)
-    figures = {key: final[key] for key in ("IDF1", "HOTA", "ids", "people")} | {
-        "live IDF1": live["IDF1"]
-    }
-    return {key: round(value, 1) for key, value in figures.items()}
+        streamreid.run(config, out)
+        with streamreid.Lookup(config) as lookup:
+            people = lookup.people()
+        figures = {"people": len(people)}
+        if len(scene.places) > 1:
+            return figures | {"in two places": sum(len(person.cameras) > 1 for person in people)}
+        if not scene.clips[0].path.with_suffix(".txt").exists():
+            return figures
+        (truth := out / "truth").mkdir()
+        for name, clip in zip(names, scene.clips, strict=True):
+            (truth / f"{name}.txt").symlink_to(clip.path.with_suffix(".txt"))
+        judge = sys.executable, SHARED / "tools" / "score_tracks.py", *["--partial"] * scene.partial
+        final, live = (last_json_line(*judge, truth, each) for each in (out, out / "live"))
+    return {key: final[key] for key in ("IDF1", "HOTA", "ids")} | {"live": live["IDF1"]}
 
 
 def main() -> None:
+    whole = {s.name: s for s in SCENES if all(clip.part == (0, 1) for clip in s.clips)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--shared", type=Path, default=Path("../shared"))
-    parser.add_argument("--model", type=Path)
-    parser.add_argument(
-        "--all", action="store_true", help="terrace with every descriptor and pooling"
-    )
-    arguments = parser.parse_args()
-    models = {
-        "detector": str(arguments.shared / "weights" / "yolo26n.pt"),
-        "model": arguments.model,
-    }
-    choices = [
-        {"descriptor": d, "pooling": p}
-        for d in ("fused", "embedding", "attributes")
-        for p in ("avg", "max")
-    ]
-    with tempfile.TemporaryDirectory() as scratch:
-        every_scene = scenes(arguments.shared / "data" / "footage", Path(scratch))
-        for name, cameras, truth in itertools.islice(every_scene, 1 if arguments.all else None):
-            for choice in choices if arguments.all else [{}]:
-                print(
-                    json.dumps(
-                        {"scene": name, **choice, **measure(cameras, truth, **models, **choice)}
-                    ),
-                    flush=True,
-                )
+    parser.add_argument("scenes", nargs="+", choices=whole)
+    parser.add_argument("--renamed", action="store_true")
+    for setting in ("--model", "--descriptor", "--pooling"):
+        parser.add_argument(setting)
+    options = vars(parser.parse_args())
+    for name in options.pop("scenes"):
+        print(json.dumps({"scene": name, **options, **measure(whole[name], **options)}), flush=True)
 
 
 if __name__ == "__main__":

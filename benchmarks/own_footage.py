@@ -6,6 +6,7 @@ Six of the second half's nine people are also in the first.
 """
 
 import argparse
+import itertools
 import json
 import subprocess
 import sys
@@ -15,15 +16,33 @@ from pathlib import Path
 import streamreid  # isort: skip  (it limits BLAS threads, so it comes before NumPy)
 
 import numpy as np
-from footage import FIRST_HALF, SECOND_HALF, derive
 from truth import Truth
 
 from streamreid.gallery.gallery import Gallery
 from streamreid.store import open_store
+from streamreid.tracking.mot_files import read_rows
+from streamreid.video.recording import Recording
+from streamreid.video.writer import VideoWriter
 from trainer.evaluation.ranking import score_ranking
 from trainer.evaluation.tracks import score_run
 
 CAMERAS = ("c0", "c1")
+FIRST_HALF = (0, 1500)
+SECOND_HALF = (1500, 3000)
+
+
+def derive(video: Path, folder: Path, frames: tuple[int, int]) -> None:
+    """Write part of a video, and its truth beside it."""
+    folder.mkdir(exist_ok=True)
+    recording = Recording(video.stem, video)
+    size_hw = recording.first_picture.shape[:2]
+    with VideoWriter(folder / video.name, size_hw, recording.fps) as writer:
+        for index, frame in enumerate(itertools.islice(recording.frames(), *frames)):
+            writer.write(frame.picture_rgb, index / recording.fps)
+    truth = read_rows(video.with_suffix(".txt"))
+    truth = truth[(truth[:, 0] > frames[0]) & (truth[:, 0] <= frames[1])]
+    truth[:, 0] -= frames[0]
+    np.savetxt(folder / f"{video.stem}.txt", truth, "%g", ",")
 
 
 def measure(half: Path, model: Path, detector: str) -> dict[str, float]:

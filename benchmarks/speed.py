@@ -18,35 +18,32 @@ import gallery
 import live
 import peer
 from peer import median
+from scenes import MODELS
 
 Rows = Iterator[tuple[str, str]]
 
 
 def tuned(given: argparse.Namespace, folder: Path) -> Rows:
     for scene, options in peer.TUNED_FOR.items():
-        runs = []
+        runs = {model: [] for model in MODELS}
         for _ in range(given.repeats):
-            own = peer.ours(given.shared, scene)
-            decoding_s = sum(map(peer.decoding_s, peer.videos_of(given.shared, scene)))
+            own = {m: peer.ours(given.shared, scene, "--model", MODELS[m]) for m in MODELS}
             other = peer.theirs(given.shared, scene, given.peer_python, *options)
-            shares = {
-                "ratio": own["fps"] / other["fps"],
-                "decoding": decoding_s / own["cpu_seconds"],
-            }
-            runs.append(own | shares | {"peer": other["fps"]})
-        ratios = sorted(run["ratio"] for run in runs)
-        yield (
-            f"{scene}: frames a second, against the tuned peer",
-            f"{median(runs, 'fps'):.0f} against {median(runs, 'peer'):.0f}: "
-            f"{median(runs, 'ratio'):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f})",
-        )
-        frames = sum(camera["frames"] for camera in own["cameras"].values())
-        yield (
-            f"{scene}: processor time a frame",
-            f"{1000 * median(runs, 'cpu_seconds') / frames:.1f} ms",
-        )
-        yield f"{scene}: IDF1", f"{own['IDF1']:.1f} against {other['IDF1']:.1f}"
-        yield f"{scene}: decoding alone, of our processor time", f"{median(runs, 'decoding'):.0%}"
+            for model, run in own.items():
+                ratios = {
+                    "ratio": run["fps"] / other["fps"],
+                    "share": run["fps"] / own["shipped"]["fps"],
+                }
+                runs[model].append(run | ratios | {"peer": other["fps"]})
+        for model, own in runs.items():
+            ratios = sorted(run["ratio"] for run in own)
+            yield (
+                f"{scene}, {model}: frames a second, against the tuned peer",
+                f"{median(own, 'fps'):.0f} against {median(own, 'peer'):.0f}: "
+                f"{median(own, 'ratio'):.2f}x ({ratios[0]:.2f} to {ratios[-1]:.2f}); "
+                f"{median(own, 'share'):.0%} of the shipped model's",
+            )
+            yield f"{scene}, {model}: IDF1", f"{own[0]['IDF1']:.1f} against {other['IDF1']:.1f}"
 
 
 def untuned(given: argparse.Namespace, folder: Path) -> Rows:

@@ -18,6 +18,8 @@ class Policy:
 
 @dataclass(frozen=True, slots=True)
 class LinkSettings(Policy):
+    """The policy, and the constants that the terms are worked out with."""
+
     learn_topology: bool = True  # needs the cameras' clocks to agree
     weights: tuple[float, ...] = ()  # of the linker's terms, in place of the fitted ones
     min_probability: float = 0.6  # a link that is less sure is not made

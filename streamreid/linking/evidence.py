@@ -62,6 +62,7 @@ class Evidence:
 
 
 def same_camera(tracklets: list[Tracklet]) -> np.ndarray:
+    """(N, N): whether each pair is from one camera."""
     cameras = np.unique([t.camera for t in tracklets], return_inverse=True)[1]
     return np.equal.outer(cameras, cameras)
 

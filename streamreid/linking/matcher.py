@@ -25,10 +25,12 @@ from streamreid.linking.learning import learn_site
 from streamreid.linking.naming import is_scrap, name_clusters
 from streamreid.linking.terms import fitted_weights
 
-TRACKLETS_AT_ONCE, SCANNED_AT_ONCE = 24, 240
+TRACKLETS_AT_ONCE = 24
+SCANNED_AT_ONCE = 240
 YOUNG = 6  # updates
 RUSH = 100  # with more updates at once than this, the linker is behind
-LATEST_PER_CAMERA, LATEST_IN_ALL = 400, 16_000  # the site is learned from these
+LATEST_PER_CAMERA = 400  # the site is learned from these
+LATEST_IN_ALL = 16_000
 RECONSIDERED = 200  # the latest tracklets, linked again whenever the site has been learned anew
 MIN_UPDATES_TO_LEARN = 40
 HORIZONS_S = (120, 600, 3000, 15_000, 86_400)
@@ -38,8 +40,12 @@ BY_END = attrgetter("end", "start", "descriptor_f16")
 
 
 class Matcher:
+    """Links the tracklets of one embedding space, and keeps what is known of its site fresh."""
+
     def __init__(self, gallery: Gallery, space: str, settings: LinkSettings) -> None:
-        self._gallery, self._space, self._settings = gallery, space, settings
+        self._gallery = gallery
+        self._space = space
+        self._settings = settings
         self._scorer = PairScorer(gallery.sites[space], settings)
         self._weights = np.array(settings.weights or fitted_weights())
         self._latest: dict[str, dict[str, None]] = defaultdict(dict)  # keys by camera, in order
@@ -93,7 +99,8 @@ class Matcher:
         linked = [t for t in latest if t.person is not None]
         site = learn_site(self._scorer.site.space, linked, self._settings)
         self._gallery.write("site", self._space, site)
-        self._scorer, self._updates = PairScorer(site, self._settings), 0
+        self._scorer = PairScorer(site, self._settings)
+        self._updates = 0
         self._candidates.use(site)
         return latest
 
@@ -114,7 +121,8 @@ class Matcher:
             latest = self._latest[tracklet.camera]
             # Files from different places often share a name, so each recording is learned afresh.
             if self._showing.setdefault(tracklet.camera, tracklet.recording) != tracklet.recording:
-                self._showing[tracklet.camera], self._updates = tracklet.recording, math.inf
+                self._showing[tracklet.camera] = tracklet.recording
+                self._updates = math.inf
                 latest.clear()
             latest.pop(tracklet.key, None)
             latest[tracklet.key] = None
@@ -123,7 +131,8 @@ class Matcher:
 
     def _relink_all(self, tracklets: list[Tracklet], at_once: int) -> None:
         """One scan of everyone serves all; only those who change on the way are scanned again."""
-        alike, changed = self._candidates.look_alikes(tracklets), set[int]()
+        alike = self._candidates.look_alikes(tracklets)
+        changed: set[int] = set()
         for first in range(0, len(tracklets), at_once):
             loose = self._current(t.key for t in tracklets[first : first + at_once])
             found = alike[first : first + at_once]
@@ -147,11 +156,14 @@ class Matcher:
         since = min((t.start for t in free.values()), default=math.inf)
         parts = [self._rest_of(person, free, since) for person in sorted(people)]
         parts = [([t], []) for t in free.values()] + [part for part in parts if part[0]]
-        groups, dormant = [part[0] for part in parts], [part[1] for part in parts]
-        speakers = [self._representatives(seen_in(self._space, group), loose) for group in groups]
+        groups = [part[0] for part in parts]
+        dormant = [part[1] for part in parts]
+        representatives = [
+            self._representatives(seen_in(self._space, group), loose) for group in groups
+        ]
         apart = self._apart(groups)
         crowd = self._crowd_term(absences)
-        evidence = self._scorer.weigh(speakers, crowd, self._candidates.cohort, apart)
+        evidence = self._scorer.weigh(representatives, crowd, self._candidates.cohort, apart)
         while True:  # people are joined only once their whole pasts have been found to allow it
             agglomeration = Agglomeration(evidence, self._weights, apart)
             joined = agglomeration.clusters(self._settings.min_probability)
@@ -216,7 +228,8 @@ class Matcher:
             return rest, []
         rest.sort(key=attrgetter("end"))
         first = max(bisect_left(rest, since, key=attrgetter("end")) - REPRESENTATIVES, 0)
-        active, past = rest[first:], rest[:first]
+        active = rest[first:]
+        past = rest[:first]
         if not seen_in(self._space, active):
             return rest, []
         return active + [t for t in past if t.cannot_link], past
@@ -242,7 +255,8 @@ class Matcher:
         cameras |= {o.target for o in self._scorer.site.overlaps if o.source in cameras}
         since = min((t.start for t in loose if t.closed), default=np.inf)
         since = min(since, min((t.end for t in loose), default=np.inf)) - CONTINUITY_S
-        until, nearby = max((t.end for t in loose), default=0) + CONTINUITY_S, []
+        until = max((t.end for t in loose), default=0) + CONTINUITY_S
+        nearby = []
         for camera in cameras:
             for key in reversed(self._latest[camera]):
                 tracklet = self._gallery.tracklets.get(key)
@@ -255,7 +269,8 @@ class Matcher:
     def _representatives(self, group: list[Tracklet], loose: list[Tracklet]) -> list[Tracklet]:
         if len(group) <= REPRESENTATIVES:
             return group
-        start, end = min(t.start for t in loose), max(t.end for t in loose)
+        start = min(t.start for t in loose)
+        end = max(t.end for t in loose)
         distances = np.array([max(t.start - end, start - t.end, 0) for t in group])
         cutoff = np.partition(distances, REPRESENTATIVES)[REPRESENTATIVES]
         return [t for t, distance in zip(group, distances, strict=True) if distance <= cutoff]

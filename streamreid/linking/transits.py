@@ -11,7 +11,8 @@ from streamreid.gallery.site import Transit
 
 MIN_LINKS = 8
 LONGEST_S = 900.0  # a longer absence is not a walk from one camera to the next
-USUAL, IMPOSSIBLE = 1.0, -1.0
+USUAL = 1.0
+IMPOSSIBLE = -1.0
 
 
 def fit_transits(people: Iterable[list[Tracklet]]) -> tuple[Transit, ...]:
