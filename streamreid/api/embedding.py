@@ -14,7 +14,7 @@ from streamreid.video.pictures import list_pictures, read_picture
 
 
 @dataclass(frozen=True, slots=True)
-class Embedded:
+class FolderDescriptors:
     """What `embed` gives, a row for each picture."""
 
     names: list[str]
@@ -35,7 +35,7 @@ class Embedded:
             )
 
 
-def embed(folder: Path | str, config: Config | None = None) -> Embedded:
+def embed(folder: Path | str, config: Config | None = None) -> FolderDescriptors:
     """Describe each picture in a folder, with the model that a new gallery would get."""
     config = config or Config()
     paths = list_pictures(Path(folder))
@@ -43,6 +43,6 @@ def embed(folder: Path | str, config: Config | None = None) -> Embedded:
     descriptors, logits = in_batches(
         lambda some: encoder.encode([read_picture(p) for p in some]), paths
     )
-    return Embedded(
+    return FolderDescriptors(
         [path.name for path in paths], descriptors, logits, encoder.info.architecture.attributes
     )

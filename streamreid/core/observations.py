@@ -57,7 +57,7 @@ class Observation:
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
+class TrackSplit:
     """Track `old` was someone else from `since` on. That part is now track `new`."""
 
     old: int
@@ -70,7 +70,7 @@ class TrackerStep:
     """What one frame changed; apply the fields in this order."""
 
     seen: list[Observation]  # includes the earlier frames of tracks that were just confirmed
-    splits: list[Split]
+    splits: list[TrackSplit]
     ended: list[int]
 
 

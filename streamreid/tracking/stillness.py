@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from streamreid.core.arrays import Floats, Image, intersection, iou
-from streamreid.core.observations import Observation, Split, TrackerStep
+from streamreid.core.observations import Observation, TrackerStep, TrackSplit
 
 # How far a box must travel, in its own heights. A passer-by drags a box along a little.
 TRAVEL = 0.06
@@ -170,7 +170,7 @@ class Stillness:
                 figure = self._figures[int(overlaps.argmax())]
         return _Track(figure, seen.box_xyxy)
 
-    def _split(self, split: Split) -> None:
+    def _split(self, split: TrackSplit) -> None:
         old = self._tracks[split.old]
         for seen, everyone in list(old.recent):
             if seen.time >= split.since:

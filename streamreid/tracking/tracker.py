@@ -13,8 +13,8 @@ from streamreid.core.observations import (
     Detections,
     Looker,
     Observation,
-    Split,
     TrackerStep,
+    TrackSplit,
 )
 from streamreid.tracking.assignment import assign, margins_of, sane
 from streamreid.tracking.likeness import Contrast, Template
@@ -199,7 +199,7 @@ class Tracker:
         return rival > max(gains[column] - s.sure_margin, 0)
 
     def _split(self, track: _Track, since: float, step: TrackerStep) -> None:
-        step.splits.append(Split(track.id, new_id := next(self._ids), since))
+        step.splits.append(TrackSplit(track.id, new_id := next(self._ids), since))
         step.ended.append(track.id)
         track.id, track.began_at = new_id, since
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from streamreid.appearance.crops import cut
-from streamreid.core.observations import CropFeatures, Observation, Split, TrackerStep
+from streamreid.core.observations import CropFeatures, Observation, TrackerStep, TrackSplit
 from streamreid.core.samples import PEOPLE_XYXY, sample_picture
 from streamreid.tracking.tracklets import TrackletBuilder
 
@@ -99,7 +99,7 @@ def test_poster_whose_track_was_carried_off_is_inanimate_once_the_track_is_split
     camera.film(5, {1: FIGURE + step})
     camera.film(6, {1: FIGURE + 2 * step})
     assert camera.flags == {1: False}
-    camera.film(7, {1: FIGURE + 3 * step}, splits=[Split(1, 2, 5)], ended=[1])
+    camera.film(7, {1: FIGURE + 3 * step}, splits=[TrackSplit(1, 2, 5)], ended=[1])
     assert camera.flags == {1: True, 2: False}
 
 
