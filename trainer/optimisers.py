@@ -41,8 +41,11 @@ def take_step(optimisers: Sequence[Optimizer], rate: float) -> None:
         optimiser.zero_grad()
 
 
-def running_mean(network: nn.Module, rate: float, warmup: int = 8) -> AveragedModel:
-    """A moving average, in eval mode. Its first `warmup` updates copy; it then slows to `rate`."""
+def running_mean(network: nn.Module, rate: float, warmup: float = 8) -> AveragedModel:
+    """A moving average in eval mode.
+
+    Its first update copies. The nth moves `warmup` / n of the way, and never less than `rate`.
+    """
 
     def blend(average: Tensor, latest: Tensor, updates: Tensor | int) -> Tensor:
         if not average.is_floating_point():
@@ -50,11 +53,3 @@ def running_mean(network: nn.Module, rate: float, warmup: int = 8) -> AveragedMo
         return average.lerp(latest, max(rate, min(1.0, warmup / (int(updates) + 1))))
 
     return AveragedModel(network, avg_fn=blend, use_buffers=True).eval()
-
-
-@torch.no_grad()
-def follow(average: nn.Module, network: nn.Module, rate: float) -> None:
-    current = network.state_dict()
-    for name, value in average.state_dict().items():
-        if value.is_floating_point():
-            value.lerp_(current[name], rate)

@@ -12,7 +12,8 @@ from safetensors.numpy import load_file
 
 from streamreid import Config, InputError
 from streamreid.appearance.colours import ColourFeatures
-from streamreid.appearance.info import read_info
+from streamreid.appearance.info import Architecture, ModelInfo, read_info
+from streamreid.appearance.model_file import save_model
 from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.scaling import fit
 from tests.servers import free_port
@@ -22,6 +23,7 @@ from trainer.data.batches import load_set
 from trainer.evaluation.protocol import Methods, evaluate
 from trainer.losses import attribute_loss, attribute_triplet_loss
 from trainer.recipe import ImageSet, load_recipe
+from trainer.reshaping import blend, reshaped
 from trainer.stages.refit import discriminant
 from trainer.stages.triplets import mine, top_attributes
 from trainer.stages.validation import to_batch
@@ -203,7 +205,11 @@ def test_a_model_goes_on_narrower_and_then_with_colours(recipe_file, tmp_path):
         recipe_file,
         tmp_path / "last",
         architecture=narrowed | {"colour_size": 4},
-        refit={"sets": [people], "colour_weight": 1},
+        refit={
+            "sets": [people],
+            "colour_weight": 1,
+            "ancestor": str(wide.out / "model.safetensors"),
+        },
     )
     with pytest.raises(InputError, match="refit: needs"):
         train(last, [2, 3])
@@ -214,6 +220,18 @@ def test_a_model_goes_on_narrower_and_then_with_colours(recipe_file, tmp_path):
     assert load_file(model)["embedding.0.weight"][:, -4:].any()
     results = evaluate(tmp_path / "market", Config(model=model, device="torch"))
     assert results[0].figures["rank1"] == 100
+
+
+def test_blending_finds_the_channels_that_pruning_kept(tmp_path):
+    wide = Architecture(backbone="resnet10t", last_stage=1, input_hw=(64, 32), extra_blocks=1)
+    torch.manual_seed(0)
+    save_model(AttributeNetwork(wide), ModelInfo(architecture=wide), tmp_path / "wide")
+    network = reshaped(tmp_path / "wide", wide.model_copy(update={"extra_width": 16}))
+    filters = network.get_parameter("deepen.0.conv1.weight").data
+    pruned = filters.clone()
+    filters *= 3
+    blend(network, tmp_path / "wide", 0.25)
+    assert torch.allclose(filters, 2.5 * pruned)
 
 
 def test_discriminant_ignores_what_varies_within_a_person():

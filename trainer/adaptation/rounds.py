@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from trainer.adaptation.proxies import Proxies
 from trainer.data.augment import augment
 from trainer.data.batches import LoadedSet
 from trainer.losses import attribute_loss
-from trainer.optimisers import follow, make_optimisers, take_step
+from trainer.optimisers import make_optimisers, running_mean, take_step
 from trainer.precision import avoid_slow_kernels, mixed_precision
 from trainer.stages.validation import features_of, to_batch
 
@@ -40,7 +41,9 @@ class Rounds:
     def __init__(
         self, network: AttributeNetwork, footage: Footage, labelled: LoadedSet | None = None
     ) -> None:
-        self.result = copy.deepcopy(network).eval()
+        self._average = running_mean(network, AVERAGE_RATE, warmup=0.5)
+        self._average.update_parameters(network)  # the starting model keeps a share
+        self.result = cast(AttributeNetwork, self._average.module)
         self._network, self._footage, self._labelled = copy.deepcopy(network), footage, labelled
         self._device, self._random = network.mean.device, np.random.default_rng(0)
         self._steps, self._epochs = 0, 0.0
@@ -96,7 +99,7 @@ class Rounds:
         take_step(self._optimisers, LEARNING_RATE * gentle * min(self._steps / WARMUP_STEPS, decay))
         proxies.remember(embeddings.detach(), chosen)
         if self._steps % AVERAGE_EVERY == 0:
-            follow(self.result, self._network, max(AVERAGE_RATE, 1 / self._steps))
+            self._average.update_parameters(self._network)
 
     def _with_labelled(self, crops: Image, targets: Tensor) -> tuple[Image, Tensor]:
         if not self._labelled:
