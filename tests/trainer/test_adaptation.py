@@ -64,7 +64,12 @@ def test_clusters_join_cameras_and_leave_out_an_intruder(harvest):
 def test_being_seen_together_and_an_operators_word_outrank_looks(harvest):
     people = np.repeat(np.arange(PEOPLE), 2 * CROPS)
     people[people == 1] = 0  # twins, seen together
-    edits = {10: {"bond": 5}, 21: {"bond": 5}, 30: {"rifts": (6,)}, 31: {"rifts": (-6,)}}
+    edits = {
+        10: {"must_link": 5},
+        21: {"must_link": 5},
+        30: {"cannot_link": (6,)},
+        31: {"cannot_link": (-6,)},
+    }
     labels = labels_of([replace(t, **edits.get(n, {})) for n, t in enumerate(harvest)], people)[
         :, 0
     ]
