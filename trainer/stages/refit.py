@@ -14,6 +14,8 @@ from trainer.data.batches import LoadedSet
 from trainer.recipe import Refit
 from trainer.stages.validation import BATCH, features_of, to_batch
 
+NORM_EPSILON = 1e-5  # batch norm's own
+
 
 @torch.no_grad()
 def refit(
@@ -53,8 +55,8 @@ def fit_heads(
     hues = [colours.project(some) for some in histograms]
 
     deep = _centred(features)
-    linear, norm = trained.embedding
-    learned = (linear.weight.T / (norm.running_var + norm.eps).sqrt()).cpu()
+    deviations = (trained.embedding.get_buffer("1.running_var") + NORM_EPSILON).sqrt()
+    learned = (trained.embedding.get_parameter("0.weight").T / deviations).cpu()
     fitted = discriminant(deep, plan.crops_per_person, size, plan.ridge)
     halves = [axes / _length(deep @ axes) / 2**0.5 for axes in (learned, fitted)]
     colour = torch.eye(colour_size) * plan.colour_weight / colour_size**0.5
@@ -66,9 +68,8 @@ def fit_heads(
     # A rotation gives each number about the same variance, so later batch norms change nothing.
     noise = torch.randn(size, size, generator=torch.Generator().manual_seed(seed))
     weights = joined @ principal @ torch.linalg.qr(noise).Q * size**0.5
-    linear, norm = network.embedding
-    linear.weight.copy_(weights.T)
-    norm.running_mean.copy_(torch.cat(both).mean(dim=0) @ weights)
+    network.embedding.get_parameter("0.weight").copy_(weights.T)
+    network.embedding.get_buffer("1.running_mean").copy_(torch.cat(both).mean(dim=0) @ weights)
     return network
 
 
