@@ -5,7 +5,7 @@ import pytest
 
 from streamreid.appearance.encoder import Encoder
 from streamreid.appearance.sampling import IdentitySampler
-from streamreid.core.observations import CropFeatures, Observation, Split, TrackerStep
+from streamreid.core.observations import CropFeatures, Observation, TrackerStep, TrackSplit
 from streamreid.tracking.tracklets import TrackletBuilder
 
 PEOPLE = np.eye(4, dtype=np.float32)
@@ -60,7 +60,7 @@ def test_descriptor_is_the_identity_and_half_of_the_appearance():
 
 @pytest.mark.parametrize("before", [4, 900])
 def test_each_part_of_a_split_has_its_own_identity(before):
-    cut = Split(1, 2, before * EVERY_S)
+    cut = TrackSplit(1, 2, before * EVERY_S)
     steps = [*map(step, range(before)), step(before, who=1), step(before + 1, who=1, splits=[cut])]
     parts = descriptors(sampled(steps))
     assert parts[1][:2] == pytest.approx([0.894, 0], abs=1e-2)
@@ -68,7 +68,7 @@ def test_each_part_of_a_split_has_its_own_identity(before):
 
 
 def test_track_cut_at_a_close_call_is_identified_at_its_next_look():
-    cut = Split(1, 2, EVERY_S)
+    cut = TrackSplit(1, 2, EVERY_S)
     steps = [step(0), step(1, track=2, splits=[cut]), step(2, who=1, track=2)]
     assert descriptors(sampled(steps))[2][:2] == pytest.approx([0, 0.894], abs=1e-2)
 

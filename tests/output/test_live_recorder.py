@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from streamreid.core.observations import Observation, Split, TrackerStep
+from streamreid.core.observations import Observation, TrackerStep, TrackSplit
 from streamreid.output import live_recorder
 from streamreid.output.live_recorder import LiveRecorder
 from streamreid.output.recorder import Recorder
@@ -23,7 +23,7 @@ def play(recorder, seconds, ids):
         ids.update({hider: 2 * turn + 1, walker: 2 * turn + 2 + 1000 * (phase > 90)})
         box = np.array([100.0 + phase, 50, 140 + phase, 150])
         seen = [Observation(t, time, box + 200 * (t == walker), 0.9, None) for t in tracks]
-        splits = [Split(walker, walker + 1, time - 15)] * (phase == 90)
+        splits = [TrackSplit(walker, walker + 1, time - 15)] * (phase == 90)
         recorder.add(TrackerStep(seen, splits, []), 5 * tick + 1, time, (480, 640))
         if tick % 5 == 0:
             recorder.note_ids(time, ids.get)
