@@ -18,6 +18,9 @@ architecture:
 validation:              # cameras that no stage trains on
   - {name: 3DPeS, layout: peta, folders: [PETA/3DPeS]}
 
+vetting:                 # they only raise the thresholds from which attributes are shown
+  - {name: Other cameras, layout: peta, folders: [PETA/PRID, PETA/GRID, PETA/CAVIAR4REID]}
+
 refit:
   ancestor: runs/round3/model.safetensors
   ancestor_share: 0.35

@@ -102,6 +102,7 @@ class Recipe(Strict):
     seed: int = Field(default=0, ge=0)
     threads: int = Field(default=1, ge=1)
     validation: tuple[ImageSet, ...] = ()  # cameras not trained on; they also give the calibration
+    vetting: tuple[ImageSet, ...] = ()  # more such cameras, on which a shown attribute must hold
     teacher: Teacher = Teacher()
     refit: Refit | None = None
     stage1: Supervised | None = None

@@ -16,7 +16,7 @@ from trainer.data.batches import load_set
 from trainer.evaluation.plots import plot_curves
 from trainer.recipe import AttributeTriplets, ImageSet, Recipe, Supervised
 from trainer.reshaping import blend, reshaped
-from trainer.stages.finishing import finish
+from trainer.stages.finishing import finish, vet
 from trainer.stages.loop import RANK, RANKS, OnStep, training_device
 from trainer.stages.refit import refit
 from trainer.stages.supervised import SupervisedStage
@@ -52,11 +52,12 @@ def train(
     if RANK == 0:
         last = recipe.out / f"stage{numbers[-1]}.safetensors"
         network = load_model(last).to(training_device())
-        trained, held_out = (
+        trained, held_out, vetting = (
             [load_set(s, recipe.data, recipe.stored_hw) for s in sets]
-            for sets in (chosen[numbers[-1]].sets, recipe.validation)
+            for sets in (chosen[numbers[-1]].sets, recipe.validation, recipe.vetting)
         )
-        save_model(network, finish(network, read_info(last), trained, held_out), path)
+        info = finish(network, read_info(last), trained, held_out)
+        save_model(network, vet(network, info, vetting), path)
         plot_curves(sorted(recipe.out.glob("stage?.jsonl")), recipe.out / "curves.png")
     return path
 

@@ -19,6 +19,7 @@ from trainer.evaluation.attributes import (
     mean_average_precision,
     score_attributes,
     score_shown,
+    vet_thresholds,
 )
 from trainer.evaluation.protocol import Methods, camera_means, evaluate
 from trainer.evaluation.ranking import score_ranking
@@ -221,3 +222,9 @@ def test_track_scores_agree_with_the_judge(shared, footage, tmp_path):
     )
     ours = score_run(tmp_path, footage / "mall")
     assert ours == pytest.approx({name: judged[name] for name in ours}, abs=0.051)
+
+
+def test_vetting_raises_a_threshold_or_hides_the_attribute_and_never_lowers_one():
+    probabilities = np.repeat([[0.65] * 4, [0.95] * 4], 20, axis=0)
+    labels = np.repeat([[1, 0, 0, 1], [1, 1, 0, 1]], 20, axis=0)
+    assert vet_thresholds((0.6, 0.6, 0.6, 0.8), probabilities, labels) == (0.6, 0.7, 1.0, 0.8)

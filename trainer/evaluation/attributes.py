@@ -98,3 +98,20 @@ def fit_thresholds(probabilities: Floats, labels: Floats, weights: Floats) -> tu
         precision = (right + PRIOR_PEOPLE * prior) / (total + PRIOR_PEOPLE)
         thresholds[precision >= REQUIRED_PRECISION] = threshold
     return tuple(thresholds.tolist())
+
+
+def vet_thresholds(
+    thresholds: Sequence[float], probabilities: Floats, labels: Floats
+) -> tuple[float, ...]:
+    """Raise each threshold until its attribute is right often enough in these (N, A) crops too.
+
+    Two more crops are added, one of them wrong, so what was seldom said is not shown.
+    """
+    vetted = np.full(len(thresholds), NEVER_SHOWN)
+    for threshold in reversed(THRESHOLDS):
+        said = probabilities > threshold
+        right = (said & (labels == 1)).sum(axis=0)
+        wrong = (said & (labels == 0)).sum(axis=0)
+        precise = (right + 1) / (right + wrong + 2) >= REQUIRED_PRECISION
+        vetted[precise & (threshold >= np.array(thresholds))] = threshold
+    return tuple(vetted.tolist())

@@ -12,7 +12,7 @@ from streamreid.appearance.network import AttributeNetwork
 from streamreid.core.arrays import Floats, Image, sigmoid, unit
 from streamreid.core.calibration import Calibration
 from trainer.data.batches import LoadedSet
-from trainer.evaluation.attributes import fit_thresholds
+from trainer.evaluation.attributes import fit_thresholds, vet_thresholds
 from trainer.stages.validation import features_of
 
 ATTRIBUTE_AXES = 32
@@ -50,6 +50,16 @@ def finish(
     return info.model_copy(
         update={"calibrations": calibrations, "attribute_thresholds": thresholds}
     )
+
+
+def vet(network: AttributeNetwork, info: ModelInfo, sets: Sequence[LoadedSet]) -> ModelInfo:
+    """`info`, showing only the attributes that hold on further cameras as well."""
+    if not (sets and info.attribute_thresholds):
+        return info
+    logits = np.concatenate([_outputs(network, source.crops)[1] for source in sets])
+    labels = np.concatenate([source.labels for source in sets])
+    thresholds = vet_thresholds(info.attribute_thresholds, sigmoid(logits), labels)
+    return info.model_copy(update={"attribute_thresholds": thresholds})
 
 
 def _thresholds(logits: list[Floats], sets: Sequence[LoadedSet]) -> tuple[float, ...]:
