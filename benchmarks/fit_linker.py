@@ -218,13 +218,13 @@ def main() -> None:
         print(named := dict(zip(TERMS, weights.round(2).tolist(), strict=True)), flush=True)
     if given.write:
         WEIGHTS_FILE.write_text(json.dumps(named, indent=2) + "\n")
-    if given.ablate:
-        ablate(decisions)
     for scene in scenes if given.leave_out else ():
         settings = LinkSettings(weights=tuple(fit_without(decisions, scene.group)))
         for model in MODELS:
             runs = list(runs_of(scene, model, settings, given.market))
             print(f"left out: {model}, {scene.name}: {summary(runs)}", flush=True)
+    if given.ablate:
+        ablate(decisions)
 
 
 if __name__ == "__main__":

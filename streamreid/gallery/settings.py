@@ -29,8 +29,9 @@ class LinkSettings(Policy):
     half_weight: float = 0.12  # a descriptor of this weight is half signal, half noise
     full_weight: float = 3.0  # more crops of one tracklet than this say little more
     min_weight: float = 0.8  # a person is not founded on less
-    min_doubtful_weight: float = 2.5  # nor on less than this, if a link to someone
-    min_doubt: float = 0.05  # is at least this probable
+    # If a link to someone could be suggested, a new id takes more weight, or more time in view.
+    doubtful_weight: float = 2.5
+    doubtful_seen_s: float = 3.0
     same_camera_rise: float = 0.4  # the share of the way to 1 that a cosine rises within a camera
     together_s: float = 0.7  # two tracklets in one camera for longer are two people
 

@@ -176,7 +176,7 @@ class Matcher:
             if apart.sum() == before:
                 break
         clusters = [[t for group in c.probabilities for t in groups[group]] for c in joined]
-        doubtful = [c.nearest_probability >= self._settings.min_doubt for c in joined]
+        doubtful = [c.nearest_probability >= self._settings.min_suggestion for c in joined]
         scraps = {n for n, own in enumerate(clusters) if is_scrap(own, doubtful[n], self._settings)}
         changed = name_clusters(self._gallery, clusters, scraps)
         for cluster in joined:

@@ -43,8 +43,10 @@ def is_scrap(cluster: list[Tracklet], doubtful: bool, settings: LinkSettings) ->
     alive = [t for t in cluster if not t.inanimate]
     # A tracklet with no path comes from stills, and has no length.
     seen_s = sum(t.end - t.start if t.path_f32 else math.inf for t in alive)
-    least = settings.min_doubtful_weight if doubtful else settings.min_weight
-    return seen_s < settings.min_seen_s or sum(t.weight for t in alive) < least
+    weight = sum(t.weight for t in alive)
+    if doubtful and seen_s < settings.doubtful_seen_s and weight < settings.doubtful_weight:
+        return True
+    return seen_s < settings.min_seen_s or weight < settings.min_weight
 
 
 def _can_be_withdrawn(cluster: list[Tracklet]) -> bool:
