@@ -32,6 +32,7 @@ from streamreid.linking.terms import TERMS, WEIGHTS_FILE, fitted_weights
 
 RIVALS = 3  # of a join; weaker ones change its probability little
 WORTH_NOTING = -7.0  # log odds
+STRANGER_COST = 3.0  # of joining people of two places, or of Market's crowd, in missed links
 RIDGE = 1e-4
 NOTED_EACH = 4  # of the times that one tracklet is weighed
 MARKET_SHARE = 0.35  # of all decisions' weight; it has far more tracklets than the footage
@@ -42,6 +43,8 @@ LIMITS = {
     "same_view": (None, None),
     "crowd": (0.5, None),  # no scene is large enough to show what thousands of people need
     "exchange": (0.6, None),  # joining two places' strangers costs more than a late link
+    "usual_transit": (1.0, None),  # only one scene has transits, and it has no twins to choose from
+    "in_step": (1.0, None),  # only one has overlapping views
 }
 
 
@@ -170,7 +173,10 @@ def balanced(decisions: Decisions) -> Decisions:
 
 
 def fit(decisions: Decisions, without: str = "") -> np.ndarray:
-    decisions = balanced(decisions)
+    scene, one, other = decisions.places.T
+    strangers = (decisions.same == 0) & ((one != other) | (scene == MARKET.group))
+    costs = np.where(strangers, STRANGER_COST, 1)
+    decisions = balanced(Decisions(**vars(decisions) | {"weights": decisions.weights * costs}))
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = loss(weights, decisions)

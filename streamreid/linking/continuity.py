@@ -7,6 +7,9 @@ from streamreid.gallery.settings import LinkSettings
 
 CONTINUITY_S = 8.0  # after this, a person could be anywhere in the picture
 PROMPT_S = 1.0
+STRIDE_S = 0.7  # speed is measured over this long
+SPEED_SPREAD = 0.3  # heights a second, between one person's speeds before and after a short gap
+TURNS = 0.08  # the share of people who change course unseen
 EDGE = 0.015  # in heights of the picture
 
 
@@ -25,5 +28,25 @@ def continuity(earlier: Tracklet, later: Tracklet, settings: LinkSettings) -> fl
     inside = min(left, new_left) > EDGE and max(right, new_right) < later.aspect - EDGE
     # A stranger seldom turns up at the very moment, or in the middle of the picture.
     unlikely = settings.hidden_bonus * inside + settings.prompt_bonus * math.exp(-gap_s / PROMPT_S)
-    ratio = 0.03 + near * max(room / (2.5 * spread), 1.0) * math.exp(unlikely)
+    heading = _heading(earlier, later, height) ** math.exp(-gap_s / CONTINUITY_S * 2)
+    ratio = 0.03 + near * heading * max(room / (2.5 * spread), 1.0) * math.exp(unlikely)
     return math.log(ratio) * (1 - gap_s / CONTINUITY_S)
+
+
+def _heading(earlier: Tracklet, later: Tracklet, height: float) -> float:
+    """Likelihood ratio of their sideways speeds. It tells apart look-alikes whose paths cross."""
+    before = _speed(earlier.path[:-6:-1].tolist())
+    after = _speed(later.path[:5].tolist())
+    if before is None or after is None:
+        return 1.0
+    change = (after - before) / height / SPEED_SPREAD
+    return TURNS + 2 * (1 - TURNS) * math.exp(-(change**2) / 2)
+
+
+def _speed(path: list[list[float]]) -> float | None:
+    """Sideways, over the first stride of a path, which may run backwards in time."""
+    time, left, _, right, _ = path[0]
+    for other_time, other_left, _, other_right, _ in path:
+        if abs(other_time - time) >= STRIDE_S:
+            return (other_left + other_right - left - right) / 2 / (other_time - time)
+    return None

@@ -12,7 +12,7 @@ from streamreid.gallery.settings import LinkSettings
 from streamreid.gallery.site import Site
 from streamreid.linking import transits
 from streamreid.linking.cohort import Cohort
-from streamreid.linking.continuity import CONTINUITY_S, continuity
+from streamreid.linking.continuity import CONTINUITY_S, STRIDE_S, continuity
 from streamreid.linking.exchanges import Exchanges
 from streamreid.linking.overlaps import REMEMBERED_WALKS, FloorMap, Walk, agreement
 from streamreid.search.query import reliability
@@ -174,10 +174,12 @@ class PairScorer:
             self._walks.clear()
         keys = [t.key for t in tracklets]
         ends = [t.end for t in tracklets]
+        timed = [t.end - t.start >= STRIDE_S for t in tracklets]
         values: list[float] = []
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
-            # A pair's evidence stands until the one that ends first is seen again.
-            pair = keys[row], keys[column], min(ends[row], ends[column])
+            # A pair's evidence stands until the one that ends first is seen again, or until the
+            # speeds of both are known.
+            pair = keys[row], keys[column], min(ends[row], ends[column]), timed[row], timed[column]
             if (known := self._known.get(pair)) is None:
                 known = self._known[pair] = self._pair(tracklets[row], tracklets[column])
             values += known

@@ -98,5 +98,6 @@ def test_receiver_that_refused_everything_gets_it_all_once_it_is_mended(world, w
     world.finish()
     webhook.status = 204
     with deliveries(world.gallery, settings):
-        wait_for(lambda: len(webhook.events) == 3)
+        wait_for(lambda: len(webhook.events) == len(world.events()))
+    assert [event["event"] for event in webhook.events].count("raised") == 3
     assert webhook.events == world.events()

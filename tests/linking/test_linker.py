@@ -320,3 +320,14 @@ def test_what_never_moves_is_nobody_unless_someone_stopped_there(world):
     assert world.person(standing) == world.person(walker) == 1
     passer_by = world.see("poster", "b", 200)
     assert list(world.gallery.members[world.person(passer_by)]) == [passer_by.key]
+
+
+def test_twins_whose_paths_cross_keep_their_headings(world):
+    def walk(start, begin, end):
+        return world.tracklet("twin", "a", start, 3, np.linspace((begin, 0.8), (end, 0.8), 8))
+
+    before = [walk(0, 0.1, 0.7), walk(0, 1.3, 0.7)]
+    after = [walk(3.3, 0.7, 1.3), walk(3.3, 0.7, 0.1)]
+    for pair in (before, after):
+        world.send(*(Update(replace(t, descriptor_f16=before[0].descriptor_f16)) for t in pair))
+    assert partition(world, before + after) == [0, 1, 0, 1]
