@@ -32,6 +32,8 @@ def name_clusters(
         elif not scrap:
             person = _found(gallery, cluster)
         for tracklet in cluster:
+            if person is not None and _had_id_withdrawn(gallery, tracklet, person):
+                gallery.write("alias", str(tracklet.founded), person)
             if tracklet.person != person:
                 changed |= {p for p in (tracklet.person, person) if p is not None}
                 gallery.amend(tracklet.key, person=person)
@@ -54,6 +56,14 @@ def _can_be_withdrawn(cluster: list[Tracklet]) -> bool:
     return all(
         t.closed and not (t.alerts or t.held or t.must_link or t.cannot_link) for t in cluster
     )
+
+
+def _had_id_withdrawn(gallery: Gallery, tracklet: Tracklet, person: int) -> bool:
+    """Users may have seen that id, so it should lead to whom the scrap has now joined."""
+    old = tracklet.founded
+    if tracklet.person is not None or old is None or old == person:
+        return False
+    return old not in gallery.members and str(old) not in gallery.aliases
 
 
 def _inheritances(clusters: list[list[Tracklet]]) -> dict[int, list[int]]:

@@ -331,3 +331,14 @@ def test_twins_whose_paths_cross_keep_their_headings(world):
     for pair in (before, after):
         world.send(*(Update(replace(t, descriptor_f16=before[0].descriptor_f16)) for t in pair))
     assert partition(world, before + after) == [0, 1, 0, 1]
+
+
+def test_id_that_was_withdrawn_from_a_scrap_leads_to_whom_it_later_joins(world):
+    feet = [(0.5, 0.8), (0.6, 0.8)]
+    scrap = world.see(1, "a", 0, 2, feet, closed=False)
+    shown_id = world.person(scrap)
+    world.see(1, "a", 0, 1, feet, track=scrap.track, sequence=2)  # the tracker has cut it short
+    assert shown_id is not None
+    assert world.person(scrap) is None
+    whole = world.see(1, "a", 1.4, 5, [(0.6, 0.8), (1.1, 0.8)])
+    assert world.person(scrap) == world.person(whole) == world.gallery.resolve(shown_id)
