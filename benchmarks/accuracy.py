@@ -18,7 +18,7 @@ from scenes import MARKET, MODELS, PERTURBATIONS, SCENES, Scene
 
 import numpy as np  # isort: skip
 
-from streamreid.gallery.people import visits_of
+from streamreid.gallery.people import visit_probability, visits_of
 from streamreid.gallery.settings import LinkSettings
 
 SURE = 0.9
@@ -48,9 +48,7 @@ def judge_sightings(linked: Linked) -> list[tuple[float, bool]]:
         for visit in visits if len(visits) > 1 else ():
             owner = shown(visit)
             if can_be_judged(owner, person):
-                weights = [t.weight for t in visit]
-                probability = np.average([t.probability for t in visit], weights=weights)
-                judged.append((probability, owner == person))
+                judged.append((visit_probability(visit), owner == person))
     return judged
 
 

@@ -11,7 +11,6 @@ time instead (this needs mediamtx).
 """
 
 import argparse
-import dataclasses
 import functools
 import math
 import sys
@@ -22,6 +21,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from linked import without_identities
 from scenes import (
     CAMPUS,
     CAVIAR,
@@ -127,7 +127,7 @@ def sends_of(clip: Clip, perturbation: Perturbation, model: str) -> Sends:
         for result in cached(f"perceived/{name}", lambda: perceive(clip, perturbation)).results:
             frame = result.frame
             size_hw = frame.picture_rgb.shape[:2]
-            builder.add(result.step if model == "default" else _without_identities(result.step))
+            builder.add(result.step if model == "default" else without_identities(result.step))
             due = frame.time - linked_at >= LINK_EVERY_S - 1e-3
             linked_at = frame.time if due else linked_at
             sends.append((frame.time, builder.flush(size_hw, new_only=not due)))
@@ -136,14 +136,6 @@ def sends_of(clip: Clip, perturbation: Perturbation, model: str) -> Sends:
         return encode([(float(at), [u.tracklet for u in updates]) for at, updates in sends])
 
     return decode(cached(f"sent/{name}-{model}", make), Sends)
-
-
-def _without_identities(step: object) -> object:
-    seen = [
-        dataclasses.replace(o, look=o.look and dataclasses.replace(o.look, identity=None))
-        for o in step.seen
-    ]
-    return dataclasses.replace(step, seen=seen)
 
 
 def replay(sends: Sends, trials: list[Trial], model: str) -> dict[Trial, list[tuple]]:

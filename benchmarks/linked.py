@@ -19,7 +19,7 @@ from scipy.optimize import linear_sum_assignment
 from streamreid.core.arrays import area
 from streamreid.gallery.entries import Begin, Update
 from streamreid.gallery.gallery import Gallery
-from streamreid.gallery.records import Tracklet, decode, encode
+from streamreid.gallery.records import Tracklet, decode, encode, tracklet_key
 from streamreid.gallery.settings import LinkSettings
 from streamreid.linking.linker import Linker
 from streamreid.output.recorder import Recorder
@@ -77,7 +77,7 @@ def report(clip: Clip, perturbation: Perturbation, model: str) -> Reported:
         ):
             for result in results:
                 frame, size_hw = result.frame, result.frame.picture_rgb.shape[:2]
-                builder.add(result.step if model == "default" else _with(result.step, _no_identity))
+                builder.add(result.step if model == "default" else without_identities(result.step))
                 trails.add(result.step, frame.number, frame.time)
                 bare = _with(result.step, lambda look: None)
                 seconds[second].append((bare, frame.number, frame.time, size_hw))
@@ -97,7 +97,7 @@ def report(clip: Clip, perturbation: Perturbation, model: str) -> Reported:
 
 def owners_of(scene: Scene, perturbation: Perturbation, model: str) -> dict[str, Owners]:
     return {
-        f"{clip.camera}/run/{track}": owners
+        tracklet_key(clip.camera, "run", track): owners
         for clip in scene.clips
         for track, owners in report(clip, perturbation, model).owners.items()
     } | (_office_owners(perturbation, model) if OFFICE in scene.clips else {})
@@ -124,7 +124,7 @@ def link(scene: Scene, perturbation: Perturbation, model: str, settings: LinkSet
         publisher = Publisher(Linker(gallery, settings), Begin(model_named(model)[1]))
 
         def person_of(recorder: Recorder, track: int) -> int | None:
-            tracklet = gallery.tracklets.get(f"{recorder.camera}/run/{track}")
+            tracklet = gallery.tracklets.get(tracklet_key(recorder.camera, "run", track))
             return tracklet and tracklet.person
 
         for second in sorted(seconds):
@@ -229,6 +229,6 @@ def _with(step: object, change: object) -> object:
     return dataclasses.replace(step, seen=seen)
 
 
-def _no_identity(look: object) -> object:
+def without_identities(step: object) -> object:
     """The tracker does not use the identity model, so one run serves both models."""
-    return dataclasses.replace(look, identity=None)
+    return _with(step, lambda look: dataclasses.replace(look, identity=None))
